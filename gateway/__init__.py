@@ -1,0 +1,1 @@
+"""The aiohttp edge, the workers and the command line."""

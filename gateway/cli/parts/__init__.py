@@ -1,0 +1,1 @@
+"""One module per part, which attaches it to a gateway process."""

@@ -1,0 +1,1 @@
+"""What every part of the gateway shares: logs, client addresses and request rates."""

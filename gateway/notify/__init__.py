@@ -1,0 +1,1 @@
+"""Fan-out from the outbox to SMS, push, USSD and webhooks."""

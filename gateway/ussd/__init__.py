@@ -1,0 +1,1 @@
+"""Aggregators' dialects and pushed prompts."""

@@ -1,0 +1,1 @@
+"""Pages: the payer app, checkout and the consoles."""

@@ -1,0 +1,1 @@
+"""Screens, translations, and the flows that payers walk."""

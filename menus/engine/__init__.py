@@ -1,0 +1,1 @@
+"""Turns declared flows into screens that fit a phone."""

@@ -1,0 +1,1 @@
+"""What payers read, written once for every channel."""

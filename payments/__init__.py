@@ -1,0 +1,1 @@
+"""Accounts, requests, the ledger and providers. Serves no HTTP and knows no screens."""

@@ -1,0 +1,1 @@
+"""Outside money, each provider behind one narrow interface."""

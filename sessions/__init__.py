@@ -1,0 +1,1 @@
+"""A dialogue's state machine and its Redis store."""

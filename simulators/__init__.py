@@ -1,0 +1,1 @@
+"""The world outside. It meets the gateway only over the network."""

@@ -1,0 +1,7 @@
+"""SMS and push services."""
+
+from simulators.world import World
+
+
+async def install(world: World) -> None:
+    pass

@@ -1,0 +1,69 @@
+"""Text as a feature phone shows it: the GSM-7 alphabet, measured in septets.
+
+One character outside that alphabet would turn a whole screen or SMS into UCS-2 and halve its
+room, if the network carried it at all. So text is folded into the alphabet instead.
+"""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+import gsm0338  # noqa: F401  (registers the codec)
+
+_ESCAPE = 0x1B
+_BASIC = bytes(code for code in range(128) if code != _ESCAPE).decode("gsm03.38").replace("\r", "")
+_DOUBLE = "^{}\\[]~|€"
+_OUTSIDE = re.compile(f"[^{re.escape(_BASIC + _DOUBLE)}]")
+_TAKES_TWO = re.compile(f"[{re.escape(_DOUBLE)}]")
+_LOOK_ALIKES = {
+    **dict.fromkeys("‘’‚′`´ʼ", "'"),
+    **dict.fromkeys("“”„«»″", '"'),
+    **dict.fromkeys("‐‑‒–—−", "-"),
+    **dict(zip("ɛƐɔƆŋŊɖƉɗƊɓƁƙƘłŁđĐı", "eEoOnNdDdDbBkKlLdDi", strict=True)),
+    "œ": "oe",
+    "Œ": "OE",
+}
+_CUT = ".."
+
+
+def fold(text: str) -> str:
+    """The nearest text in GSM-7: `Zoë’s 🌽` becomes `Zoe's `."""
+    if _OUTSIDE.search(text) is None:
+        return text
+    return _OUTSIDE.sub(lambda found: _stand_in(found[0]), unicodedata.normalize("NFC", text))
+
+
+@lru_cache(maxsize=4_096)
+def _stand_in(character: str) -> str:
+    if character.isspace():
+        return " "
+    plain = _LOOK_ALIKES.get(character) or _OUTSIDE.sub(
+        "", unicodedata.normalize("NFKD", character)
+    )
+    return plain or ("?" if character.isalnum() else "")
+
+
+def septets(text: str) -> int:
+    """The room that folded text takes."""
+    return len(text) + len(_TAKES_TWO.findall(text))
+
+
+def one_line(text: str) -> str:
+    """Fold someone else's text and take out its line breaks, so it cannot pose as a choice."""
+    return " ".join(fold(text).split())
+
+
+def shorten(text: str, most_septets: int) -> str:
+    """Cut folded text to fit, and show that it was cut. Too little room leaves nothing."""
+    if septets(text) <= most_septets:
+        return text
+    kept = head(text, most_septets - len(_CUT)).rstrip()
+    return kept + _CUT if kept else ""
+
+
+def head(text: str, most_septets: int) -> str:
+    """The longest start of folded text that fits."""
+    text = text[: max(most_septets, 0)]
+    while text and (excess := septets(text) - most_septets) > 0:
+        text = text[: -((excess + 1) // 2)]
+    return text

@@ -7,11 +7,21 @@ from typing import Any
 from simulators.ussd.mtn import MtnOutbound
 from simulators.ussd.network import Network
 from simulators.ussd.phone import Phone, PhoneError, Screen
+from simulators.ussd.script import Caller, ScriptError
 from simulators.ussd.smsc import Smsc
 from simulators.ussd.wires import HTTP_WIRES, WIRES
 from simulators.world import World
 
-__all__ = ["HTTP_WIRES", "WIRES", "Phone", "PhoneError", "Screen", "install"]
+__all__ = [
+    "HTTP_WIRES",
+    "WIRES",
+    "Caller",
+    "Phone",
+    "PhoneError",
+    "Screen",
+    "ScriptError",
+    "install",
+]
 
 SERVICE_CODE, EXAMPLE_SERVICE_CODE = "*384*1#", "*384*2#"
 
@@ -40,6 +50,7 @@ async def install(world: World) -> None:
     routes = world.app.router
     routes.add_put("/phones/{msisdn}/ussd", network.switch)
     routes.add_post("/phones/{msisdn}/ussd/prompt", network.open_prompt)
+    routes.add_delete("/phones/{msisdn}/ussd/prompt", network.dismiss_prompt)
     routes.add_post(mtn_path, MtnOutbound(network, mtn_key, urls["mtn"]).push)
     routes.add_post("/smsc", smsc.relay)
 

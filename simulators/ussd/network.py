@@ -55,6 +55,10 @@ class Network:
         prompt = self._prompts.pop(msisdn, None) if request.transport else None
         return web.json_response(prompt and asdict(prompt))
 
+    async def dismiss_prompt(self, request: web.Request) -> web.Response:
+        self._prompts.pop(e164(request.match_info["msisdn"]), None)
+        return web.json_response(None)
+
     async def switch(self, request: web.Request) -> web.Response:
         msisdn = e164(request.match_info["msisdn"])
         try:

@@ -123,14 +123,20 @@ class Phone:
     async def prompt(self, timeout_s: float | None = 15) -> Screen:
         """Wait for a pushed prompt and open it. One that is already waiting is opened at once."""
         prompt = None
-        async with asyncio.timeout(timeout_s):
-            while prompt is None:
-                prompt = await self._ask_network("POST", "/prompt")
+        try:
+            async with asyncio.timeout(timeout_s):
+                while prompt is None:
+                    prompt = await self._ask_network("POST", "/prompt")
+        except TimeoutError:
+            raise PhoneError("No prompt arrived.") from None
         self._wire, self._url = WIRES[prompt["dialect"]], prompt["url"]
         self.session = Session(prompt["session"], self.msisdn, prompt["code"])
         self._last_hop = None
         self.screen = Screen(prompt["text"], False, self._wire.screen_septets)
         return self.screen
+
+    async def dismiss_prompt(self) -> None:
+        await self._ask_network("DELETE", "/prompt")
 
     async def switch(self, state: PhoneState) -> None:
         """A push to a phone that is busy or off fails."""
@@ -158,7 +164,7 @@ class Phone:
             async with call as response:
                 body = await response.text(errors="replace")
         except (ClientError, TimeoutError) as error:
-            raise PhoneError(f"No reply: {error or 'timed out'}") from error
+            raise PhoneError(f"No reply: {str(error) or 'timed out'}") from error
         if response.status != 200:
             raise PhoneError(f"HTTP {response.status}: {body:.200}")
         return body

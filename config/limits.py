@@ -40,7 +40,6 @@ class Limits(Section):
     amounts: dict[str, AmountLimits] = {}  # noqa: RUF012
     pin_tries: PositiveInt = 3
     pending_per_payer_and_merchant: PositiveInt = 100
-    pending_per_merchant: PositiveInt = 1_000_000
     request_lifetime_s: PositiveInt = 15 * 60
     longest_request_lifetime_s: PositiveInt = 90 * 86_400
     name_checks_per_day: PositiveInt = 100_000

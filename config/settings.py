@@ -86,3 +86,21 @@ def load_settings(path: Path | None) -> Settings:
         faults = (f"  {'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
         source = path or "DIALPAY_* variables (no settings file was given)"
         raise SettingsError("\n".join([f"Bad settings in {source}:", *faults])) from None
+
+
+class _Unoverridden(Settings):
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return (init_settings,)
+
+
+def exact_settings(values: dict[str, Any]) -> Settings:
+    """Ignores the environment, so that a demo can never reach a production database."""
+    return _Unoverridden(**values)

@@ -4,4 +4,5 @@ from config.section import Section
 
 
 class SettlementSettings(Section):
-    pass
+    # After Pay is chosen in our dialogue, the provider's prompt waits this long for it to close.
+    dialogue_close_s: float = 1.0

@@ -1,0 +1,77 @@
+"""Brings a database up to date: numbered migrations once each, then the current functions."""
+
+from hashlib import sha256
+from pathlib import Path
+
+import asyncpg
+
+from payments.database import unreachable
+from payments.errors import Conflict
+
+_SQL = Path(__file__).parent / "sql"
+_LOCK = 0x4449414C504159  # "DIALPAY"
+# Set on the role, because PgBouncer does not pass them on from a connection's parameters.
+_SESSION_DEFAULTS = {
+    "lock_timeout": "3s",
+    "idle_in_transaction_session_timeout": "10s",
+    "synchronous_commit": "on",
+    "timezone": "UTC",
+    "jit": "off",
+}
+
+
+async def migrate(url: str) -> list[str]:
+    """Return what was applied. One transaction under one lock, so processes may start together."""
+    try:
+        connection = await asyncpg.connect(url, timeout=10)
+    except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+        raise unreachable(error) from error
+    try:
+        async with connection.transaction():
+            await connection.execute(
+                f"SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock({_LOCK})"
+            )
+            await _set_session_defaults(connection)
+            return await _apply(connection)
+    finally:
+        await connection.close()
+
+
+async def _set_session_defaults(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
+    database = await connection.fetchval("SELECT quote_ident(current_database())")
+    for name, value in _SESSION_DEFAULTS.items():
+        # An operator's stronger durability, such as remote_apply, is left alone.
+        if name != "synchronous_commit" or await connection.fetchval(f"SHOW {name}") == "off":
+            await connection.execute(
+                f"ALTER ROLE CURRENT_USER IN DATABASE {database} SET {name} = '{value}'"
+            )
+
+
+async def _apply(connection: "asyncpg.Connection[asyncpg.Record]") -> list[str]:
+    await connection.execute(
+        "CREATE TABLE IF NOT EXISTS migrations ("
+        " name text PRIMARY KEY, digest text NOT NULL, applied_at timestamptz DEFAULT now())"
+    )
+    done = {name: digest for name, digest, _ in await connection.fetch("TABLE migrations")}
+    steps = {path.stem: path.read_text() for path in sorted(_SQL.glob("migrations/*.sql"))}
+    steps["functions"] = "\n".join(p.read_text() for p in sorted(_SQL.glob("functions/*.sql")))
+    if unknown := done.keys() - steps.keys():
+        raise Conflict(
+            "schema_too_new", f"A newer Dialpay has migrated this database, to {max(unknown)}."
+        )
+    applied = []
+    for name, sql in steps.items():
+        digest = sha256(sql.encode()).hexdigest()
+        if done.get(name) == digest:
+            continue
+        if name in done and name != "functions":
+            raise Conflict("migration_changed", f"Migration {name} changed after it was applied.")
+        await connection.execute(sql)
+        await connection.execute(
+            "INSERT INTO migrations VALUES ($1, $2)"
+            " ON CONFLICT (name) DO UPDATE SET digest = $2, applied_at = now()",
+            name,
+            digest,
+        )
+        applied.append(name)
+    return applied

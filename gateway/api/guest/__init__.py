@@ -1,0 +1,1 @@
+"""Routes for a guest's session. None of them may reach a wallet."""

@@ -1,0 +1,1 @@
+"""Routes for a merchant's API key."""

@@ -1,0 +1,1 @@
+"""Routes for a registered payer's session."""

@@ -1,0 +1,88 @@
+"""`serve`, `migrate` and `verify`."""
+
+import gc
+from typing import Annotated
+
+import typer
+import uvloop
+
+from config.settings import Settings
+from gateway.cli.options import ConfigOption, listen, settings_at
+
+
+def register(app: typer.Typer) -> None:
+    for command in (serve, migrate, verify):
+        app.command()(command)
+
+
+def serve(
+    config: ConfigOption = None,
+    port: Annotated[int | None, typer.Option(help="Overrides http.port.")] = None,
+    web: Annotated[bool, typer.Option(help="Serve USSD, the APIs and pages.")] = True,
+    workers: Annotated[bool, typer.Option(help="Run the background jobs.")] = True,
+    share_port: Annotated[
+        bool, typer.Option("--share-port", help="Let other processes listen on the port too.")
+    ] = False,
+) -> None:
+    """Run one gateway process, after applying any pending migrations."""
+    settings = settings_at(config)
+    uvloop.run(_serve(settings, port or settings.http.port, web, workers, share_port))
+
+
+async def _serve(settings: Settings, port: int, web: bool, workers: bool, shared: bool) -> None:
+    import structlog
+
+    from gateway.cli.process import run_process, stop_signal
+    from gateway.edge.logs import configure_logs
+    from payments import migrations
+
+    configure_logs(settings.log_level)
+    log = structlog.get_logger(__name__)
+    stopped = stop_signal()
+    applied = await migrations.migrate(settings.session_database_url)
+    listener = listen(settings.http.host, port, shared=shared)
+    async with run_process(settings, listener, serves=web, works=workers):
+        gc.freeze()  # Start-up's objects live for ever; the collector need not revisit them.
+        log.info("started", host=settings.http.host, port=port, migrated=applied)
+        await stopped()
+        log.info("draining")
+    log.info("stopped")
+
+
+def migrate(config: ConfigOption = None) -> None:
+    """Bring the database's schema up to date."""
+    from payments import migrations
+
+    applied = uvloop.run(migrations.migrate(settings_at(config).session_database_url))
+    typer.echo(f"Applied {', '.join(applied)}." if applied else "The schema is up to date.")
+
+
+def verify(
+    config: ConfigOption = None,
+    database_url: Annotated[
+        str | None, typer.Option(envvar="DIALPAY_DATABASE_URL", help="Needs no other settings.")
+    ] = None,
+) -> None:
+    """Audit the books. Exits 0 only if every invariant holds."""
+    if not uvloop.run(_verify(database_url or settings_at(config).session_database_url)):
+        raise typer.Exit(1)
+
+
+async def _verify(url: str) -> bool:
+    from payments import verify as books
+    from payments.database import Database
+
+    db = await Database.connect(url, 1, statement_timeout_s=None)
+    broken = 0
+    try:
+        async for finding in books.verify(db):
+            typer.echo(f"{'FAILED' if finding.breaches else 'ok':6} {finding.invariant}")
+            for example in finding.examples:
+                typer.echo(f"         {example}")
+            if hidden := finding.breaches - len(finding.examples):
+                typer.echo(f"         and {hidden} more")
+            broken += bool(finding.breaches)
+    finally:
+        await db.close()
+    typer.echo(f"Invariants broken: {broken}." if broken else "The books are sound.")
+    return not broken

@@ -1,0 +1,73 @@
+"""One gateway process: its connections, and the parts in gateway/cli/parts attached to them."""
+
+import asyncio
+import pkgutil
+import signal
+import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+from aiohttp import web
+from redis.asyncio import Redis
+
+from config.settings import Settings
+from gateway.cli import parts
+from gateway.cli.redis import connect_redis
+from gateway.edge import health
+from gateway.edge.jobs import Job, running
+from payments.core import Core, open_core
+
+
+@dataclass
+class Process:
+    """Each part's `async def attach(process)` adds routes, jobs and clean-up to this."""
+
+    settings: Settings
+    core: Core
+    redis: Redis
+    # Unwound after HTTP has drained and the jobs have stopped.
+    cleanup: AsyncExitStack
+    serves: bool
+    works: bool
+    app: web.Application = field(default_factory=web.Application)
+    # Run only if `works`, once every part is attached.
+    jobs: list[Job] = field(default_factory=list)
+    # Pushes USSD prompts. Set by the ussd part, so other parts read it only once running.
+    prompter: Any = None
+
+
+@asynccontextmanager
+async def run_process(
+    settings: Settings, listener: socket.socket, *, serves: bool = True, works: bool = True
+) -> AsyncIterator[Process]:
+    """A process that does not serve still answers health checks and metrics."""
+    async with AsyncExitStack() as cleanup:
+        redis = await cleanup.enter_async_context(connect_redis(settings))
+        core = await cleanup.enter_async_context(open_core(settings, redis))
+        process = Process(settings, core, redis, cleanup, serves, works)
+        for module in pkgutil.iter_modules(parts.__path__):
+            await import_module(f"{parts.__name__}.{module.name}").attach(process)
+        app = process.app if serves else web.Application()
+        health.mount(app, core, redis)
+        grace_s = settings.http.shutdown_grace_s
+        if works:
+            await cleanup.enter_async_context(
+                running(process.jobs, settings.session_database_url, grace_s)
+            )
+        # No access log: USSD and callback URLs hold secrets.
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=grace_s)
+        await runner.setup()
+        cleanup.push_async_callback(runner.cleanup)
+        await web.SockSite(runner, listener, backlog=1024).start()
+        yield process
+
+
+def stop_signal() -> Callable[[], Any]:
+    """Catch SIGTERM and Ctrl-C from now on; await the result's call to wait for one."""
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    return stop.wait

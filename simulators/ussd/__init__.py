@@ -66,8 +66,6 @@ async def install(world: World) -> None:
         "smpp": {"smpp": link},
         "sms_after_prompt_s": 1,
     }
-    flows = world.settings.setdefault("menus", {}).setdefault("flows", {})
-    flows[EXAMPLE_SERVICE_CODE] = "menus.flows.example:flow"
     world.demo |= {
         "simulator_url": world.url,
         "service_code": SERVICE_CODE,

@@ -1,7 +1,7 @@
 -- A proof is a version byte and a 32-byte MAC for each key that the gateway holds, newest first.
 -- The salt is applied here, so a PIN is checked in the same round trip as its payment.
 CREATE OR REPLACE FUNCTION pin_hash(salt bytea, proof bytea, version integer)
-RETURNS bytea LANGUAGE plpgsql IMMUTABLE AS $$
+RETURNS bytea LANGUAGE plpgsql IMMUTABLE STRICT AS $$
 BEGIN
     FOR start IN 0 .. length(proof) - 1 BY 33 LOOP
         IF get_byte(proof, start) = version THEN

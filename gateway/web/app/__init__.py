@@ -1,0 +1,1 @@
+"""The payer app: an installable web app on the public payer API."""

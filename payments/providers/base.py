@@ -12,8 +12,7 @@ from payments.errors import Category
 
 Operation = Literal["collect", "refund", "payout"]
 PinVerdict = Literal["ok", "wrong_pin", "pin_locked", "no_account"]
-Code = Literal[
-    # The payer can do something about these.
+PayerCode = Literal[
     "insufficient_funds",
     "limit_reached",
     "wrong_pin",
@@ -27,6 +26,9 @@ Code = Literal[
     "card_details_wrong",
     "authentication_required",
     "cancelled",
+]
+Code = Literal[
+    PayerCode,
     # The request or our account at the provider is at fault.
     "no_account",
     "amount_refused",
@@ -166,8 +168,9 @@ class Provider(ABC):
         raise NotImplementedError
 
     def statement(self, start: datetime, end: datetime) -> AsyncIterator[StatementLine]:
-        """Lines with start <= at < end. Only with `capabilities.statement`.
+        """The period's lines, in any order. Only with `capabilities.statement`.
 
+        Providers count whole seconds, so a line at an edge may fall in two periods.
         Raises `Unavailable` rather than end early.
         """
         raise NotImplementedError

@@ -153,7 +153,7 @@ class Mpesa(Simulator):
             f"account {transaction.reference}? Enter M-PESA PIN:"
         )
 
-    def new_receipt(self) -> str:
+    def new_receipt(self, transaction: Transaction) -> str:
         alphabet = string.ascii_uppercase + string.digits
         return "S" + "".join(secrets.choice(alphabet) for _ in range(9))
 

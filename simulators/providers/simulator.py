@@ -74,7 +74,7 @@ class Simulator(ABC):
         """A reason of the provider's own why this cannot succeed."""
         return None
 
-    def new_receipt(self) -> str:
+    def new_receipt(self, transaction: Transaction) -> str:
         return str(10**11 + secrets.randbelow(9 * 10**11))
 
     async def call_back(self, transaction: Transaction, forged: bool) -> None:  # noqa: B027
@@ -167,7 +167,7 @@ class Simulator(ABC):
         transaction.status = "failed" if transaction.reason else "succeeded"
         transaction.at = datetime.now(UTC)
         if not transaction.reason:
-            transaction.receipt = self.new_receipt()
+            transaction.receipt = self.new_receipt(transaction)
             if transaction.operation == "collect":
                 fee = transaction.amount * self.faults.plan.fee_basis_points / 10_000
                 transaction.fee = Decimal(transaction.text(fee))
@@ -193,7 +193,7 @@ class Simulator(ABC):
             await asyncio.sleep(self.faults.plan.late_s)
         told = copy(transaction)
         if "forged_callback" in faults:
-            told.status, told.reason, told.receipt = "succeeded", None, self.new_receipt()
+            told.status, told.reason, told.receipt = "succeeded", None, self.new_receipt(told)
         if "wrong_amount_callback" in faults:
             told.amount *= 10
         for _ in range(2 if "duplicate_callback" in faults else 1):

@@ -18,7 +18,7 @@ from payments.providers.base import (
     StatementLine,
 )
 from payments.providers.mpesa import pull
-from payments.providers.mpesa.collections import Collections, read_claim
+from payments.providers.mpesa.collections import Collections
 from payments.providers.mpesa.daraja import CENTS, Daraja
 from payments.providers.mpesa.disbursements import Disbursements
 from payments.providers.reports import CallFailed, asking, bad_callback, or_unavailable, sending
@@ -50,7 +50,7 @@ class Adapter(Provider):
         )
         self._shortcode = account.shortcode
         self._daraja = Daraja(account, redis)
-        self._collections = Collections(account, self._daraja)
+        self._collections = Collections(account, self._daraja, redis)
         self._disbursements = Disbursements(account, self._daraja, redis)
 
     def check_amount(self, operation: Operation, amount: int, currency: str) -> None:
@@ -76,7 +76,7 @@ class Adapter(Provider):
     @asking
     async def confirm(self, order: Order, claim: Report) -> Report:
         if order.operation == "collect":
-            return await self._collections.confirm(order, claim)
+            return await self._collections.look_up(order, claim)
         return await self._disbursements.look_up(order, claim.provider_ref)
 
     async def read_callback(
@@ -86,7 +86,7 @@ class Adapter(Provider):
             raise bad_callback("M-Pesa calls only an attempt's own URL")
         try:
             if order.operation == "collect":
-                return Callback(claim=read_claim(body))
+                return Callback(claim=await self._collections.keep_claim(order, body))
             return Callback(claim=await self._disbursements.keep_result(order, body))
         except CallFailed:
             raise bad_callback("it is no Daraja result") from None

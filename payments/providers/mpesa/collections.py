@@ -5,11 +5,13 @@ When that reply is lost, the id may still come in the callback, and our referenc
 """
 
 import base64
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from datetime import UTC, datetime, timedelta
 
-from msgspec import Struct, field
+from msgspec import Struct, field, json
 from msgspec.structs import replace
+from redis.asyncio import Redis
+from redis.exceptions import RedisError
 
 from config.providers import MpesaAccount
 from payments.providers.base import Code, Order, Report, State
@@ -27,6 +29,7 @@ from payments.providers.reports import UnlistedAnswer, failed
 from payments.providers.transport import Handle, Reply, minor_units, stored_handle
 
 _STILL_PROCESSING = "4999"
+_CLAIM_KEPT_S = 6 * 3600
 _FAILURES: dict[str, Code] = {
     "1": "insufficient_funds",
     "2": "amount_refused",
@@ -81,8 +84,9 @@ class _Envelope(Struct, rename="pascal"):
 
 
 class Collections:
-    def __init__(self, account: MpesaAccount, daraja: Daraja) -> None:
+    def __init__(self, account: MpesaAccount, daraja: Daraja, redis: Redis) -> None:
         self._account = account
+        self._redis = redis
         self._daraja = daraja
 
     async def send(self, order: Order) -> Report:
@@ -103,24 +107,34 @@ class Collections:
             raise failure_of(reply)
         return Report(state=State.PENDING, provider_ref=acceptance.checkout_id)
 
-    async def look_up(self, order: Order) -> Report:
-        if order.provider_ref is None:
-            return await self._find_by_reference(order)
-        return await self._query(order.provider_ref)
+    async def keep_claim(self, order: Order, body: bytes) -> Report:
+        """The query can lag behind the callback, which alone has the receipt and comes once."""
+        claim = _read_claim(body)
+        if _fits(order, claim):
+            with suppress(RedisError):
+                await self._redis.set(_claim_key(order), json.encode(claim), ex=_CLAIM_KEPT_S)
+        return claim
 
-    async def confirm(self, order: Order, claim: Report) -> Report:
-        """The query vouches for the outcome. Only the callback has the receipt."""
-        fits = claim.amount in (None, order.amount) and claim.msisdn in (None, order.msisdn)
-        checkout_id = order.provider_ref or claim.provider_ref
-        if not fits or checkout_id is None or checkout_id != claim.provider_ref:
-            return await self.look_up(order)
+    async def look_up(self, order: Order, claim: Report | None = None) -> Report:
+        if claim is None or not _fits(order, claim):
+            claim = await self._kept_claim(order)
+        checkout_id = claim.provider_ref if claim else order.provider_ref
+        if checkout_id is None:
+            return await self._find_by_reference(order)
         report = await self._query(checkout_id)
-        if report.state is claim.state is State.SUCCEEDED:
+        if claim and claim.state is report.state:
             return replace(report, receipt=claim.receipt)
-        if order.provider_ref is None and report.state not in (claim.state, State.FAILED):
-            # An id that Daraja has not yet vouched for must not become the attempt's own.
-            return await self.look_up(order)
+        if order.provider_ref is None and report.state is not State.FAILED:
+            # An id that Daraja has not vouched for must not become the attempt's own.
+            return await self._find_by_reference(order)
         return report
+
+    async def _kept_claim(self, order: Order) -> Report | None:
+        with suppress(RedisError):  # Only a hint is lost: statements have the receipt too.
+            if stored := await self._redis.get(_claim_key(order)):
+                claim = json.decode(stored, type=Report)
+                return claim if _fits(order, claim) else None
+        return None
 
     async def _query(self, checkout_id: str) -> Report:
         question = self._signature() | {"CheckoutRequestID": checkout_id}
@@ -161,7 +175,19 @@ class Collections:
         }
 
 
-def read_claim(body: bytes) -> Report:
+def _claim_key(order: Order) -> str:
+    return f"mpesa:claim:{order.key}"
+
+
+def _fits(order: Order, claim: Report) -> bool:
+    return (
+        claim.amount in (None, order.amount)
+        and claim.msisdn in (None, order.msisdn)
+        and order.provider_ref in (None, claim.provider_ref)
+    )
+
+
+def _read_claim(body: bytes) -> Report:
     result = Reply(200, body).read(_Envelope).body.stk_callback
     if str(result.code) != "0":
         return Report(state=State.FAILED, provider_ref=result.checkout_id)

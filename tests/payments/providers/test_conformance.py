@@ -11,7 +11,7 @@ from payments.money import to_major
 from payments.providers.base import State
 from simulators.server import loopback_socket, url_of
 
-ADAPTERS = ["mpesa", "momo", "operator_wallet"]
+ADAPTERS = ["mpesa", "momo", "stripe", "operator_wallet"]
 every_adapter = pytest.mark.parametrize("name", ADAPTERS)
 with_callbacks = pytest.mark.parametrize("name", [n for n in ADAPTERS if n != "operator_wallet"])
 with_statements = pytest.mark.parametrize("name", [n for n in ADAPTERS if n != "momo"])

@@ -1,8 +1,8 @@
 """The connection pool, typed queries, and what each database failure means for money."""
 
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
-from typing import Any, Self, TypeVar
+from contextlib import asynccontextmanager, contextmanager, suppress
+from typing import Any, Self, TypeAlias, TypeVar
 
 import asyncpg
 import msgspec
@@ -11,6 +11,7 @@ from payments import errors
 from payments.errors import Invalid, Refusal, Unavailable, Unconfirmed
 
 T = TypeVar("T")
+Connection: TypeAlias = "asyncpg.pool.PoolConnectionProxy[asyncpg.Record]"
 
 _ACQUIRE_TIMEOUT_S = 5
 _STATEMENT_TIMEOUT_S = 30
@@ -100,7 +101,7 @@ class Queries:
 
 
 class Transaction(Queries):
-    def __init__(self, connection: "asyncpg.pool.PoolConnectionProxy[asyncpg.Record]") -> None:
+    def __init__(self, connection: Connection) -> None:
         self.connection = connection
 
     async def _fetch(self, sql: str, args: tuple[Any, ...]) -> list[asyncpg.Record]:
@@ -135,7 +136,7 @@ class Database(Queries):
     async def close(self) -> None:
         self.pool.terminate()
 
-    async def _acquire(self) -> "asyncpg.pool.PoolConnectionProxy[asyncpg.Record]":
+    async def _acquire(self) -> Connection:
         try:
             return await self.pool.acquire(timeout=_ACQUIRE_TIMEOUT_S)
         except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
@@ -143,23 +144,35 @@ class Database(Queries):
 
     async def _fetch(self, sql: str, args: tuple[Any, ...]) -> list[asyncpg.Record]:
         connection = await self._acquire()
-        with _categorised():
-            try:
+        try:
+            with _categorised():
                 return await connection.fetch(sql, *args)
-            finally:
-                await self.pool.release(connection, timeout=_ACQUIRE_TIMEOUT_S)
+        finally:
+            await self._release(connection)
+
+    async def _release(self, connection: Connection) -> None:
+        with suppress(*_CUT_OFF):  # The pool has then dropped it, and the answer still stands.
+            await self.pool.release(connection, timeout=_ACQUIRE_TIMEOUT_S)
 
     @asynccontextmanager
     async def transaction(self, *, snapshot: bool = False) -> AsyncIterator[Transaction]:
         """Never hold one across a network call. A snapshot is read-only and sees one instant."""
         connection = await self._acquire()
         isolation: Any = "repeatable_read" if snapshot else None
-        with _categorised():
+        try:
+            with _categorised():
+                transaction = connection.transaction(isolation=isolation, readonly=snapshot)
+                await transaction.start()
             try:
-                async with connection.transaction(isolation=isolation, readonly=snapshot):
-                    yield Transaction(connection)
-            finally:
-                await self.pool.release(connection, timeout=_ACQUIRE_TIMEOUT_S)
+                yield Transaction(connection)
+            except BaseException:
+                with suppress(*_CUT_OFF):  # A lost connection has rolled back by itself.
+                    await transaction.rollback()
+                raise
+            with _categorised():
+                await transaction.commit()
+        finally:
+            await self._release(connection)
 
 
 def unreachable(error: Exception) -> Unavailable:

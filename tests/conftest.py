@@ -18,6 +18,8 @@ from payments.migrations import migrate
 from simulators.server import loopback_socket, run_world, url_of
 from tests.support.stack import Stack
 
+pytest_plugins = ["tests.support.browser"]
+
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
 )

@@ -201,41 +201,51 @@ LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = o
 SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off
 AS $$
 DECLARE
+    request_ids CONSTANT text[] := ARRAY(SELECT request_id FROM unnest(moves));
     payer_ids text[];
     attempt_ids text[];
-    ledger_ids text[];
+    one_wave boolean;
     wave move[];
     rulings ruling[];
 BEGIN
     WITH locked AS MATERIALIZED (
-        SELECT payer_id, payee_id, attempt_id, provider, currency, fee, status FROM requests
-        WHERE id = ANY (ARRAY(SELECT request_id FROM unnest(moves))) ORDER BY id FOR NO KEY UPDATE
+        SELECT id, payer_id, attempt_id, status FROM requests
+        WHERE id = ANY (request_ids) ORDER BY id FOR NO KEY UPDATE
     )
-    SELECT ARRAY(SELECT payer_id FROM locked WHERE status IN ('pending', 'processing')),
-        ARRAY(SELECT attempt_id FROM locked WHERE status = 'processing'),
-        ARRAY(
-            SELECT DISTINCT unnest(ARRAY[payer_id, payee_id,
-                ledger_account_id('clearing', provider, currency),
-                CASE WHEN fee > 0 THEN ledger_account_id('fees', 'operator', currency) END])
-            FROM locked WHERE status IN ('pending', 'processing')
-                AND EXISTS (SELECT FROM unnest(moves) WHERE action IN ('pay', 'settle')))
-    INTO payer_ids, attempt_ids, ledger_ids;
-    IF attempt_ids <> '{}' THEN
+    SELECT array_agg(payer_id) FILTER (WHERE status IN ('pending', 'processing')),
+        array_agg(attempt_id) FILTER (WHERE status = 'processing'),
+        count(DISTINCT coalesce(payer_id, id)) = cardinality(moves)
+    INTO payer_ids, attempt_ids, one_wave FROM locked;
+    IF attempt_ids IS NOT NULL THEN
         PERFORM FROM attempts WHERE id = ANY (attempt_ids) ORDER BY id FOR NO KEY UPDATE;
     END IF;
+    -- Whoever debits a wallet holds its owner's row, so a balance read below can only grow. That
+    -- leaves the ledger accounts, which batches share, unlocked until the posting at the very end.
     PERFORM FROM accounts WHERE id = ANY (payer_ids) ORDER BY id FOR NO KEY UPDATE;
-    PERFORM lock_ledger_accounts(ledger_ids);
+    -- Several waves post several times, and must still lock in one order.
+    IF NOT one_wave AND EXISTS (SELECT FROM unnest(moves) WHERE action IN ('pay', 'settle')) THEN
+        PERFORM lock_ledger_accounts(ARRAY(
+            SELECT unnest(ARRAY[payer_id, payee_id,
+                ledger_account_id('clearing', provider, currency),
+                CASE WHEN fee > 0 THEN ledger_account_id('fees', 'operator', currency) END])
+            FROM requests WHERE id = ANY (request_ids) AND status IN ('pending', 'processing')));
+    END IF;
 
     -- A wave holds each payer's earliest move, so a later one sees what the earlier did.
     WHILE moves <> '{}' LOOP
-        SELECT array_agg(m) FILTER (WHERE turn = 1), array_agg(m) FILTER (WHERE turn > 1)
-        INTO wave, moves FROM (
-            SELECT m, row_number() OVER (
-                PARTITION BY coalesce(
-                    (SELECT payer_id FROM requests WHERE id = m.request_id), m.request_id)
-                ORDER BY m.slot) AS turn
-            FROM unnest(moves) m
-        ) AS queued;
+        IF one_wave THEN
+            wave := moves;
+            moves := '{}';
+        ELSE
+            SELECT array_agg(m) FILTER (WHERE turn = 1), array_agg(m) FILTER (WHERE turn > 1)
+            INTO wave, moves FROM (
+                SELECT m, row_number() OVER (
+                    PARTITION BY coalesce(
+                        (SELECT payer_id FROM requests WHERE id = m.request_id), m.request_id)
+                    ORDER BY m.slot) AS turn
+                FROM unnest(moves) m
+            ) AS queued;
+        END IF;
         SELECT array_agg(judge_move(m, r, payer, wallet.balance, payee.display_name,
             payee.active, rules))
         INTO rulings FROM unnest(wave) m

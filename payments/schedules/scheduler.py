@@ -1,0 +1,78 @@
+"""Charges what has fallen due. Any number of processes may run it.
+
+A batch is one transaction: its occurrences, their requests and the wallet payments or provider
+claims commit together or not at all. Providers are called later, by the attempt runner.
+"""
+
+from typing import Any
+
+from msgspec.structs import replace
+from prometheus_client import Counter
+
+from payments import requests, sources
+from payments.core import Core
+from payments.database import Transaction
+from payments.errors import Refusal
+from payments.schedules import records
+from payments.schedules.records import Schedule
+from payments.transition import Move
+
+# Each request is made in a subtransaction, and PostgreSQL slows down past 64 in one transaction.
+BATCH = 60
+
+_CHARGES = Counter("dialpay_scheduled_charges", "Scheduled charges, by verdict", ["verdict"])
+
+
+async def run_due(core: Core) -> bool:
+    """One pass. True if more may be waiting."""
+    async with core.db.transaction() as tx:
+        woken = await tx.rows("SELECT * FROM wake_schedules($1)", BATCH)
+        payable_s = {id: seconds for id, to_charge, seconds in woken if to_charge}
+        verdicts = await _charge(core, tx, payable_s) if payable_s else []
+    for verdict in verdicts:
+        _CHARGES.labels(verdict).inc()
+    return bool(woken)
+
+
+async def _charge(core: Core, tx: Transaction, payable_s: dict[str, int]) -> list[str]:
+    due = await tx.all(Schedule, f"{records.SELECT} WHERE s.id = ANY ($1)", list(payable_s))
+    drafts = [_draft(core, schedule, payable_s[schedule.id]) for schedule in due]
+    made = await tx.rows("SELECT * FROM request_occurrences($1, $2)", drafts, core.transition.rules)
+    by_id = {schedule.id: schedule for schedule in due}
+    moves = [_move(core, by_id[schedule_id], request_id) for schedule_id, request_id in made]
+    outcomes = await core.transition.run(tx, [move for move in moves if move])
+    verdicts: dict[str, str] = {outcome.request_id: outcome.verdict for outcome in outcomes}
+    charges = [(*ids, verdicts.get(ids[1], "source_unavailable")) for ids in made]
+    # Such a request stays open, for the payer to settle by hand. It is never tried again.
+    if failed := [charge for charge in charges if charge[2] not in ("paid", "claimed")]:
+        await tx.value(
+            "SELECT announce('schedule.charge_failed', f ->> 0,"
+            " jsonb_build_object('request_id', f -> 1, 'code', f -> 2))"
+            " FROM jsonb_array_elements($1) f",
+            failed,
+        )
+    return [verdict for _, _, verdict in charges]
+
+
+def _draft(core: Core, schedule: Schedule, payable_s: int) -> dict[str, Any]:
+    draft = replace(
+        records.draft_of(schedule, schedule.msisdn),
+        payer_id=schedule.payer_id,
+        origin_id=schedule.id,
+        expires_in_s=min(payable_s, core.settings.limits.longest_request_lifetime_s),
+    )
+    try:
+        return requests.checked(core, draft)
+    except Refusal as refusal:
+        return {"origin_id": schedule.id, "refusal": refusal.code}
+
+
+def _move(core: Core, schedule: Schedule, request_id: str) -> Move | None:
+    """None if the agreed source is gone. No other is ever used in its place."""
+    if schedule.method == "wallet":
+        pay = Move(request_id, "pay", schedule.payer_id, "schedule")
+        return pay if core.settings.wallets else None
+    able = sources.providers_for(core, schedule.msisdn, schedule.amount, schedule.currency)
+    if all(provider.name != schedule.source for provider in able):
+        return None
+    return Move(request_id, "claim", schedule.payer_id, "schedule", provider=schedule.source)

@@ -74,7 +74,10 @@ class Call(Generic[Caller]):
                 "idempotency_key_invalid",
                 f"An Idempotency-Key is at most {_LONGEST_KEY} printable ASCII characters.",
             )
-        asked = msgspec.json.encode([self.http.path, self.body])
+        body = self.body
+        if isinstance(body, Body) and "pin" in body.__struct_fields__:
+            body = msgspec.structs.replace(body, pin=None)  # A plain hash would give it away.
+        asked = msgspec.json.encode([self.http.path, body])
         return Key(owner_id, key, sha256(asked).digest())
 
 

@@ -27,9 +27,16 @@ END $$;
 
 -- The only way that money moves. An unbalanced or repeated posting, or an overdraft, is an error.
 CREATE OR REPLACE FUNCTION post(legs leg[]) RETURNS void LANGUAGE plpgsql
-SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off AS $$
+SET enable_seqscan = off SET enable_bitmapscan = off AS $$
+DECLARE
+    locked_ids text[];
+    balances bigint[];
 BEGIN
-    PERFORM lock_ledger_accounts(ARRAY(SELECT account_id FROM unnest(legs)));
+    -- Posting ids are drawn after the locks, so that they order each account's entries.
+    SELECT array_agg(id), array_agg(balance) INTO locked_ids, balances FROM (
+        SELECT id, balance FROM ledger_accounts
+        WHERE id = ANY (ARRAY(SELECT account_id FROM unnest(legs))) ORDER BY id FOR NO KEY UPDATE
+    ) AS locked;
     WITH posting AS MATERIALIZED (
         SELECT nextval('posting_ids') AS id, grouped.* FROM (
             SELECT kind, subject_id, max(memo) AS memo,
@@ -39,32 +46,44 @@ BEGIN
     ), posted AS (
         INSERT INTO postings (id, kind, subject_id, memo)
         SELECT id, kind, subject_id, memo FROM posting
+    ), line (account_id, posting_id, amount) AS (
+        SELECT unnest(locked_ids), 0, unnest(balances)
+        UNION ALL
+        SELECT unnest(account_ids), id, unnest(amounts) FROM posting
     )
     INSERT INTO entries (account_id, posting_id, amount, balance_after)
-    SELECT e.account_id, p.id, e.amount,
-        (SELECT balance FROM ledger_accounts WHERE id = e.account_id)
-            + sum(e.amount) OVER (PARTITION BY e.account_id ORDER BY p.id)
-    FROM posting p, unnest(p.account_ids, p.amounts) AS e (account_id, amount);
+    SELECT * FROM (
+        SELECT *, sum(amount) OVER (PARTITION BY account_id COLLATE "C" ORDER BY posting_id)
+        FROM line
+    ) AS running WHERE posting_id > 0;
 END $$;
 
 CREATE OR REPLACE FUNCTION apply_entries() RETURNS trigger LANGUAGE plpgsql
 SET enable_mergejoin = off SET enable_hashjoin = off SET enable_seqscan = off AS $$
+DECLARE
+    sound boolean;
 BEGIN
-    IF EXISTS (
-        SELECT FROM (
-            SELECT posting_id, amount,
-                (SELECT currency FROM ledger_accounts WHERE id = account_id) AS currency
-            FROM added
-        ) AS e
+    WITH applied AS (
+        UPDATE ledger_accounts a SET balance = a.balance + change.total FROM (
+            SELECT account_id, sum(amount) AS total,
+                array_agg(posting_id) AS posting_ids, array_agg(amount) AS amounts
+            FROM added GROUP BY account_id
+        ) AS change
+        WHERE a.id = change.account_id RETURNING a.currency, posting_ids, amounts
+    ), by_posting AS (
+        SELECT posting_id, sum(amount) AS total, count(*) AS entries
+        FROM applied, unnest(posting_ids, amounts) AS e (posting_id, amount)
         GROUP BY posting_id, currency
-        HAVING sum(amount) <> 0 OR currency IS NULL
-            OR NOT EXISTS (SELECT FROM postings WHERE id = posting_id)
-    ) THEN
-        RAISE check_violation USING MESSAGE = 'a posting must exist and balance in each currency';
+    )
+    SELECT coalesce(sum(entries), 0) = (SELECT count(*) FROM added)
+        AND bool_and(total = 0) IS NOT FALSE
+        AND count(DISTINCT posting_id) = (
+            SELECT count(*) FROM postings WHERE id = ANY (ARRAY(SELECT posting_id FROM added)))
+    INTO sound FROM by_posting;
+    IF NOT sound THEN
+        RAISE check_violation USING
+            MESSAGE = 'a posting and its accounts must exist, and it must balance in each currency';
     END IF;
-    UPDATE ledger_accounts a SET balance = a.balance + change.amount
-    FROM (SELECT account_id, sum(amount) AS amount FROM added GROUP BY account_id) AS change
-    WHERE a.id = change.account_id;
     RETURN NULL;
 END $$;
 

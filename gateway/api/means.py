@@ -1,7 +1,7 @@
 """Saved cards and link payments, as the payer's and the guest's routes share them."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from msgspec import Meta, Struct
 
@@ -52,7 +52,6 @@ class SavedCard(Struct):
 
 class NewLinkPayment(Body, kw_only=True):
     amount: Amount
-    method: Literal["card", "mobile_money"]
     payment_method: (
         Annotated[str, Meta(max_length=255, description="A token from the provider's card fields.")]
         | None
@@ -100,6 +99,7 @@ async def pay_link(
     call: Call[Any],
     code: str,
     body: NewLinkPayment,
+    method: checkout.Method,
     holder: Holder | None,
     visitor: str,
     channel: Channel,
@@ -107,7 +107,7 @@ async def pay_link(
     link = await links.by_code(call.core, code)
     offer = checkout.Offer(
         amount=parse_amount(body.amount, link.currency),
-        method=body.method,
+        method=method,
         payment_method=body.payment_method,
         card_id=body.card_id,
         save_card=body.save_card,
@@ -115,4 +115,6 @@ async def pay_link(
     # Of the offer, not the body, whose PIN must not be stored even as a hash.
     key = requests.operation_key(visitor, call.key(visitor).key, offer)
     payer = checkout.Payer(call.caller.msisdn, call.address, holder)
-    return LinkPayment.of(call.core, await checkout.pay(call.core, link, payer, offer, key, channel))
+    return LinkPayment.of(
+        call.core, await checkout.pay(call.core, link, payer, offer, key, channel)
+    )

@@ -44,7 +44,13 @@ async def count_hold(tx: Queries, link: Link, account_id: str | None) -> None:
 
 
 async def count_typed_card(
-    core: Core, tx: Queries, link: Link, provider: str, account_id: str | None, msisdn: str, address: str
+    core: Core,
+    tx: Queries,
+    link: Link,
+    provider: str,
+    account_id: str | None,
+    msisdn: str,
+    address: str,
 ) -> None:
     limits = core.settings.limits
     per_number = limits.card_tries_per_number_per_hour

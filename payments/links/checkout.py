@@ -71,7 +71,7 @@ def _visitor(secret: str) -> bytes:
 async def pay(
     core: Core, link: Link, payer: Payer, offer: Offer, key: Key, channel: Channel
 ) -> Progress:
-    """`key.owner_id` is the browser or session. A repeat gets the first payment as it now stands."""
+    """`key.owner_id` is the browser or session. A repeat gets the first payment, up to date."""
     _check(link, payer, offer)
     if payer.holder:
         await cards.check_pin(core, payer.holder, key.key)
@@ -79,10 +79,13 @@ async def pay(
     mine = "link_id = $1 AND visitor = $2 AND operation_id = $3"
     async with core.db.transaction() as tx:
         if await tx.value(
-            "INSERT INTO link_payments VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING true",
+            "INSERT INTO link_payments VALUES ($1, $2, $3, $4)"
+            " ON CONFLICT DO NOTHING RETURNING true",
             *(*names, key.fingerprint),
         ):
-            request_id = await _start(core, tx, await links.lock(tx, link.id), payer, offer, channel)
+            request_id = await _start(
+                core, tx, await links.lock(tx, link.id), payer, offer, channel
+            )
             await tx.value(
                 f"UPDATE link_payments SET request_id = $4 WHERE {mine}", *names, request_id
             )
@@ -165,7 +168,9 @@ async def _start(
     return request.id
 
 
-async def _fund(core: Core, tx: Queries, link: Link, payer: Payer, offer: Offer, move: Move) -> None:
+async def _fund(
+    core: Core, tx: Queries, link: Link, payer: Payer, offer: Offer, move: Move
+) -> None:
     """Say in the move where the money comes from."""
     if offer.method == "wallet" and core.settings.wallets:
         move.action = "pay"

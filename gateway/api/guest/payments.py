@@ -1,5 +1,7 @@
 """Paying links as a guest, and what a guest who has shown an SMS code keeps."""
 
+from typing import Literal
+
 from gateway.api.means import (
     LinkPayment,
     NewLinkPayment,
@@ -17,13 +19,17 @@ from payments.links import checkout
 routes = Routes()
 
 
+class NewGuestPayment(NewLinkPayment, kw_only=True):
+    method: Literal["card", "mobile_money"]
+
+
 @routes.post("/v1/guest/checkouts/{code}/payments", status=201, keyed=True)
 async def pay_link_as_guest(
-    call: Call[GuestSession], code: str, body: NewLinkPayment
+    call: Call[GuestSession], code: str, body: NewGuestPayment
 ) -> LinkPayment:
     """Pay a link by card or mobile money."""
     holder = guests.holder_of(call.caller, browser_of(call))
-    return await pay_link(call, code, body, holder, call.caller.id, "web")
+    return await pay_link(call, code, body, body.method, holder, call.caller.id, "web")
 
 
 @routes.get("/v1/guest/payments/{id}")

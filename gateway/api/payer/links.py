@@ -12,7 +12,7 @@ routes = Routes()
 
 
 class NewOwnLinkPayment(NewLinkPayment, kw_only=True):
-    method: checkout.Method = "wallet"  # type: ignore[assignment]
+    method: checkout.Method = "wallet"
     pin: Pin | None = None
 
 
@@ -49,7 +49,7 @@ async def pay_link_as_payer(
     if body.pin is None and (body.card_id is not None or body.save_card):
         raise Invalid("pin_required", "The pin is needed to save a card or use a saved one.")
     holder = payer_holder(call, body.pin)
-    return await pay_link(call, code, body, holder, holder.account_id, "app")
+    return await pay_link(call, code, body, body.method, holder, holder.account_id, "app")
 
 
 @routes.get("/v1/payer/link-payments/{id}")

@@ -59,7 +59,7 @@ def _serves(account: ProviderAccount, msisdn: str, currency: str) -> bool:
         return True
     # A range too new for the tables is tried: the provider refuses a number that it lacks.
     network = _network_of(msisdn)
-    return not network or any(network.startswith(name.casefold()) for name in account.networks)
+    return not network or any(name.casefold() in network for name in account.networks)
 
 
 @lru_cache(maxsize=16_384)

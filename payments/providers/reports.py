@@ -50,6 +50,11 @@ def sending(method: _Method) -> _Method:
     @wraps(method)
     async def send(provider: Provider, order: Order) -> Report | None:
         try:
+            provider.check_amount(order.operation, order.amount, order.currency)
+        except Invalid as refusal:  # A backstop: no adapter is left to round a sum.
+            refused = CallRefused(refusal.detail, "amount_refused")
+            return _error(refused, ambiguous=False, repeatable=False)
+        try:
             return await method(provider, order)
         except CallFailed as failure:
             repeatable = order.operation in provider.capabilities.deduplicates_s

@@ -152,6 +152,8 @@ class Adapter(CardProvider):
         )
 
     def _is_signed(self, body: bytes, signature: str | None) -> bool:
+        if signature is None or not signature.isascii():  # The SDK's comparison raises on others.
+            return False
         for secret in self._account.webhook_secrets:
             with suppress(stripe.SignatureVerificationError, UnicodeError):
                 stripe.WebhookSignature.verify_header(

@@ -60,7 +60,7 @@ class _Intent(Struct):
     client_secret: Handle | None = None
     customer: Handle | None = None
     payment_method: Handle | _PaymentMethod | None = None
-    latest_charge: Handle | None = None
+    latest_charge: Handle | _Object | None = None
     last_payment_error: _Decline | None = None
 
 
@@ -157,11 +157,11 @@ class Intents:
             intent = await self._cancelled(order, intent)
         match intent.status:
             case "succeeded":
-                currency = intent.currency.upper()
+                currency, charge = intent.currency.upper(), intent.latest_charge
                 return Report(
                     state=State.SUCCEEDED,
                     provider_ref=intent.id,
-                    receipt=intent.latest_charge,
+                    receipt=charge.id if isinstance(charge, _Object) else charge,
                     amount=from_stripe(intent.amount, currency),
                     currency=currency,
                     saved_instrument=_saved_card(intent) if _saves_card(order) else None,

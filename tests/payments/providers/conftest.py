@@ -116,6 +116,10 @@ class Rig:
         return web.Response()
 
 
+async def empty_page(_):
+    return web.Response(text="<!doctype html><main></main>", content_type="text/html")
+
+
 @pytest.fixture
 async def rig(name, world, servers, gateway_socket):
     async with Redis.from_url(servers.redis_url) as redis:
@@ -124,6 +128,7 @@ async def rig(name, world, servers, gateway_socket):
             rig.simulator.open_account(rig.msisdn)
         app = web.Application()
         app.router.add_route("*", "/callbacks/{rest:.+}", rig.on_callback)
+        app.router.add_get("/checkout", empty_page)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await runner.setup()
         await web.SockSite(runner, gateway_socket).start()

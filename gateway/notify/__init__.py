@@ -1,1 +1,1 @@
-"""Fan-out from the outbox to SMS, push, USSD and webhooks."""
+"""Turns outbox rows into SMS, USSD prompts, pushes and webhooks, and delivers them."""

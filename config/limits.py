@@ -42,12 +42,15 @@ class Limits(Section):
     pending_per_payer_and_merchant: PositiveInt = 100
     request_lifetime_s: PositiveInt = 15 * 60
     longest_request_lifetime_s: PositiveInt = 90 * 86_400
-    name_checks_per_day: PositiveInt = 100_000
+    name_checks_per_day: PositiveInt = 250_000
     name_checks_per_person_per_day: PositiveInt = 100
     calls_per_credential_per_s: PositiveInt = 5_000
     calls_per_address_per_s: PositiveInt = 1_000
     json_body_bytes: PositiveInt = 64 * 1024
     upload_bytes: PositiveInt = 20 * 1024 * 1024
+    rows_per_file: PositiveInt = 100_000
+    bulk_requests_per_s: PositiveInt = 50
+    bulk_uploads_per_day: PositiveInt = 200
 
     code_lifetime_s: PositiveInt = 300
     code_tries: PositiveInt = 5

@@ -23,7 +23,9 @@ def check_amount(limits: Limits, amount: int, currency: str) -> None:
 
 
 async def use_allowance(
-    db: Queries, name: str, most: int, window_s: int, *, code: str, what: str
+    db: Queries, name: str, most: int, window_s: int, *, code: str, what: str, uses: int = 1
 ) -> None:
-    """Count one use, or raise `LimitReached`. `what` finishes "The limit of N ..."."""
-    await db.value("SELECT use_allowance($1, $2, $3, $4, $5)", name, most, window_s, code, what)
+    """Count the uses, or raise `LimitReached`. `what` finishes "The limit of N ..."."""
+    await db.value(
+        "SELECT use_allowance($1, $2, $3, $4, $5, $6)", name, most, window_s, code, what, uses
+    )

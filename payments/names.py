@@ -29,7 +29,7 @@ async def check(core: Core, asker_id: str, msisdn: str, currency: str) -> NameCh
     return await look_up(core, msisdn, currency)
 
 
-async def spend_checks(core: Core, asker_id: str) -> None:
+async def spend_checks(core: Core, asker_id: str, count: int = 1) -> None:
     limits = core.settings.limits
     asker = await accounts.get(core, asker_id)
     if not (asker.active and asker.registered):
@@ -42,6 +42,7 @@ async def spend_checks(core: Core, asker_id: str) -> None:
         86_400,
         code="too_many_name_checks",
         what="name checks a day",
+        uses=count,
     )
 
 

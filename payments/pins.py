@@ -37,8 +37,9 @@ def proof(core: Core, account_id: str, pin: str) -> bytes:
 
 
 def setup_proof(core: Core, account_id: str, secret: str) -> bytes:
-    """For a member number or reset code, whose case and punctuation a keypad may not keep."""
-    return core.keys.proof("pin setup", account_id, re.sub(r"[\W_]", "", secret).upper())
+    """For a member number or reset code. Keypads lose case and punctuation; spreadsheets, zeros."""
+    plain = re.sub(r"[\W_]", "", secret).upper().lstrip("0")
+    return core.keys.proof("pin setup", account_id, plain)
 
 
 def refusal(code: str, tries_left: int | None = None) -> Refusal:

@@ -33,16 +33,16 @@ BEGIN
     RETURN p_answer;
 END $$;
 
--- Uses one of `most` per window, or refuses. `what` finishes "The limit of N ...".
+-- Uses some of `most` per window, or refuses. `what` finishes "The limit of N ...".
 CREATE OR REPLACE FUNCTION use_allowance(
-    p_name text, most integer, window_s integer, code text, what text
+    p_name text, most integer, window_s integer, code text, what text, uses integer DEFAULT 1
 ) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     allowance allowances;
 BEGIN
-    INSERT INTO allowances AS a VALUES (p_name, 1, now() + make_interval(secs => window_s))
+    INSERT INTO allowances AS a VALUES (p_name, uses, now() + make_interval(secs => window_s))
     ON CONFLICT (name) DO UPDATE SET
-        used = CASE WHEN a.resets_at <= now() THEN 1 ELSE a.used + 1 END,
+        used = CASE WHEN a.resets_at <= now() THEN uses ELSE a.used + uses END,
         resets_at = CASE WHEN a.resets_at <= now() THEN excluded.resets_at ELSE a.resets_at END
     RETURNING * INTO allowance;
     IF allowance.used > most THEN

@@ -1,18 +1,23 @@
 """What the merchant's, payer's and guest's schedule routes share."""
 
 from datetime import date
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta
 
-from gateway.api.routing import Amount, Body, Page, Paging, page
+from gateway.api.means import browser_of
+from gateway.api.routing import Amount, Body, Call, Page, Paging, page
 from payments import requests
 from payments.core import Core
+from payments.credentials import PayerSession
 from payments.money import parse_amount
-from payments.schedules import records
+from payments.schedules import changes, records
 from payments.schedules.changes import LARGEST_COUNT
+from payments.schedules.consent import Consent
 from payments.schedules.records import Frequency, Party, Terms
 from payments.schedules.views import PaymentSchedule, ScheduledPayment, occurrence_view, view
+
+Name = Annotated[str, Meta(max_length=64)]
 
 
 class NewTerms(Body, kw_only=True):
@@ -38,6 +43,17 @@ class NewTerms(Body, kw_only=True):
         )
 
 
+class NewOrder(NewTerms, kw_only=True):
+    source: Name | None = None
+    card_id: Name | None = None
+
+
+class Agreement(Body):
+    amount: Annotated[Amount, Meta(description="The amount that the payer was shown.")]
+    source: Annotated[Name, Meta(description="By default, the one in use.")] | None = None
+    card_id: Name | None = None
+
+
 class Skip(Body):
     number: Annotated[int, Meta(ge=1, le=10**9, description="The schedule's `next_number`.")]
 
@@ -48,6 +64,28 @@ class ScheduleFilter(Paging):
 
 class OccurrencePaging(Paging):
     cursor: Annotated[str, Meta(pattern="^[0-9]{1,9}$")] | None = None
+
+
+def consent_of(
+    call: Call[Any], body: NewOrder | Agreement, operation_id: str, pin: str | None = None
+) -> Consent:
+    return Consent(
+        channel="app" if isinstance(call.caller, PayerSession) else "web",
+        operation_id=operation_id,
+        source=body.source,
+        card_id=body.card_id,
+        pin=pin,
+        browser=browser_of(call),
+    )
+
+
+async def agree(
+    call: Call[Any], party: Party, schedule_id: str, body: Agreement, pin: str | None = None
+) -> PaymentSchedule:
+    schedule = await records.get(call.core, party, schedule_id)
+    amount = parse_amount(body.amount, schedule.currency)
+    consent = consent_of(call, body, schedule_id, pin)
+    return view(await changes.agree(call.core, party, schedule_id, amount, consent))
 
 
 async def schedules_page(core: Core, party: Party, query: ScheduleFilter) -> Page[PaymentSchedule]:

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from payments import pins, sources
+from payments import cards, pins, sources
 from payments.accounts import Account
 from payments.core import Core
 from payments.errors import Invalid
@@ -34,10 +34,21 @@ class Checked(Struct, frozen=True):
     under_pin: bool
 
 
+def can_collect(core: Core, provider: str | None, msisdn: str, amount: int, currency: str) -> bool:
+    return any(p.name == provider for p in sources.providers_for(core, msisdn, amount, currency))
+
+
 async def check(
     core: Core, payer: Account, amount: int, currency: str, consent: Consent, *, guest: bool
 ) -> Checked:
     """Mobile money needs no PIN of ours, since it asks for its own at every charge."""
+    msisdn, pin = payer.msisdn or "", consent.pin or None
+    if consent.card_id is not None:
+        holder = cards.Holder(payer.id, msisdn, consent.browser, pin)
+        card = await cards.authorise(core, holder, consent.card_id, consent.operation_id)
+        if not can_collect(core, card.provider, msisdn, amount, currency):
+            raise Invalid("source_unavailable", "That card cannot pay this schedule.")
+        return Checked(payer.id, consent.channel, "card", card.provider, card.id, bool(pin))
     able = [
         source
         for source in sources.for_payer(core, payer, amount, currency)
@@ -46,12 +57,10 @@ async def check(
     if not able:
         raise Invalid("source_unavailable", "That source cannot pay this schedule.")
     source = able[0]
-    if source.needs_pin and not consent.pin:
+    if source.needs_pin and pin is None:
         raise Invalid("pin_required", "The pin is needed to agree to payments from a wallet.")
-    if source.method == "operator_wallet":
-        await pins.check_at_operator(
-            core, payer.msisdn or "", consent.pin or "", consent.operation_id
-        )
-    elif consent.pin:
-        await pins.check(core, payer.id, payer.msisdn or "", consent.pin, consent.operation_id)
-    return Checked(payer.id, consent.channel, source.method, source.name, None, bool(consent.pin))
+    if pin and source.method == "operator_wallet":
+        await pins.check_at_operator(core, msisdn, pin, consent.operation_id)
+    elif pin:
+        await pins.check(core, payer.id, msisdn, pin, consent.operation_id)
+    return Checked(payer.id, consent.channel, source.method, source.name, None, bool(pin))

@@ -9,11 +9,12 @@ from typing import Any
 from msgspec.structs import replace
 from prometheus_client import Counter
 
-from payments import requests, sources
+from payments import requests
 from payments.core import Core
 from payments.database import Transaction
 from payments.errors import Refusal
 from payments.schedules import records
+from payments.schedules.consent import can_collect
 from payments.schedules.records import Schedule
 from payments.transition import Move
 
@@ -39,7 +40,8 @@ async def _charge(core: Core, tx: Transaction, payable_s: dict[str, int]) -> lis
     drafts = [_draft(core, schedule, payable_s[schedule.id]) for schedule in due]
     made = await tx.rows("SELECT * FROM request_occurrences($1, $2)", drafts, core.transition.rules)
     by_id = {schedule.id: schedule for schedule in due}
-    moves = [_move(core, by_id[schedule_id], request_id) for schedule_id, request_id in made]
+    cards = await _cards(tx, due)
+    moves = [_move(core, by_id[schedule_id], request_id, cards) for schedule_id, request_id in made]
     outcomes = await core.transition.run(tx, [move for move in moves if move])
     verdicts: dict[str, str] = {outcome.request_id: outcome.verdict for outcome in outcomes}
     charges = [(*ids, verdicts.get(ids[1], "source_unavailable")) for ids in made]
@@ -67,12 +69,23 @@ def _draft(core: Core, schedule: Schedule, payable_s: int) -> dict[str, Any]:
         return {"origin_id": schedule.id, "refusal": refusal.code}
 
 
-def _move(core: Core, schedule: Schedule, request_id: str) -> Move | None:
+async def _cards(tx: Transaction, due: list[Schedule]) -> dict[str | None, dict[str, str]]:
+    """Those that have not been removed, as instruments for a charge with the payer absent."""
+    ids = [schedule.card_id for schedule in due if schedule.card_id]
+    saved = ids and await tx.rows("SELECT id, instrument FROM saved_cards WHERE id = ANY ($1)", ids)
+    return {id: instrument | {"off_session": "true"} for id, instrument in saved}
+
+
+def _move(
+    core: Core, schedule: Schedule, request_id: str, cards: dict[str | None, dict[str, str]]
+) -> Move | None:
     """None if the agreed source is gone. No other is ever used in its place."""
     if schedule.method == "wallet":
         pay = Move(request_id, "pay", schedule.payer_id, "schedule")
         return pay if core.settings.wallets else None
-    able = sources.providers_for(core, schedule.msisdn, schedule.amount, schedule.currency)
-    if all(provider.name != schedule.source for provider in able):
+    claim = Move(request_id, "claim", schedule.payer_id, "schedule")
+    claim.provider, claim.instrument = schedule.source, cards.get(schedule.card_id)
+    if schedule.method == "card" and claim.instrument is None:
         return None
-    return Move(request_id, "claim", schedule.payer_id, "schedule", provider=schedule.source)
+    able = can_collect(core, schedule.source, schedule.msisdn, schedule.amount, schedule.currency)
+    return claim if able else None

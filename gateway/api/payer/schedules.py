@@ -4,58 +4,43 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from gateway.api.routing import Amount, Body, Call, Msisdn, Page, Pin, Routes
+from gateway.api.routing import Call, Msisdn, Page, Pin, Routes
 from gateway.api.schedules import (
-    NewTerms,
+    Agreement,
+    Name,
+    NewOrder,
     OccurrencePaging,
     ScheduleFilter,
     Skip,
+    agree,
+    consent_of,
     occurrences_page,
     schedules_page,
 )
 from payments import accounts, merchants, names, sources
 from payments.credentials import PayerSession
 from payments.errors import Invalid, NotFound
-from payments.money import parse_amount
 from payments.phones import parse_msisdn
 from payments.schedules import changes, records
-from payments.schedules.consent import Consent
 from payments.schedules.records import Party
 from payments.schedules.views import PaymentSchedule, ScheduledPayment, view
 from payments.sources import Source
 
 routes = Routes()
 
-Name = Annotated[str, Meta(max_length=64)]
 
-
-class NewStandingOrder(NewTerms):
+class NewStandingOrder(NewOrder):
     till: Annotated[Name, Meta(description="A merchant's till number or id.")] | None = None
     msisdn: Annotated[Msisdn, Meta(description="A registered person's number.")] | None = None
     pin: Pin | None = None
-    source: Name | None = None
-    card_id: Name | None = None
 
 
-class Agreement(Body):
-    amount: Annotated[Amount, Meta(description="The amount that the payer was shown.")]
+class PayerAgreement(Agreement):
     pin: Pin | None = None
-    source: Name | None = None
-    card_id: Name | None = None
 
 
 def _payer(call: Call[PayerSession]) -> Party:
     return Party("payer", call.caller.account_id)
-
-
-def _consent(body: NewStandingOrder | Agreement, operation_id: str) -> Consent:
-    return Consent(
-        channel="app",
-        operation_id=operation_id,
-        source=body.source,
-        card_id=body.card_id,
-        pin=body.pin,
-    )
 
 
 async def _payee(call: Call[PayerSession], body: NewStandingOrder) -> tuple[str, str]:
@@ -77,7 +62,7 @@ async def _payee(call: Call[PayerSession], body: NewStandingOrder) -> tuple[str,
 async def start_schedule(call: Call[PayerSession], body: NewStandingOrder) -> PaymentSchedule:
     """Start a standing order to a merchant or a person."""
     payer = await accounts.get(call.core, call.caller.account_id)
-    consent = _consent(body, call.key(payer.id).key)
+    consent = consent_of(call, body, call.key(payer.id).key, body.pin)
     terms = body.terms(*await _payee(call, body))
     return view(await changes.start(call.core, payer, terms, consent))
 
@@ -114,11 +99,11 @@ async def list_schedule_sources(call: Call[PayerSession], id: str) -> Page[Sourc
 
 
 @routes.post("/v1/payer/schedules/{id}/agree")
-async def agree_to_schedule(call: Call[PayerSession], id: str, body: Agreement) -> PaymentSchedule:
+async def agree_to_schedule(
+    call: Call[PayerSession], id: str, body: PayerAgreement
+) -> PaymentSchedule:
     """Accept a proposal or a new amount, resume after a pause, or change the source."""
-    schedule = await records.get(call.core, _payer(call), id)
-    amount = parse_amount(body.amount, schedule.currency)
-    return view(await changes.agree(call.core, _payer(call), id, amount, _consent(body, id)))
+    return await agree(call, _payer(call), id, body, body.pin)
 
 
 @routes.post("/v1/payer/schedules/{id}/decline")

@@ -56,29 +56,39 @@ class ProviderAccount(Section):
 
 
 class MpesaInitiator(Section):
-    """The API user that may send money out."""
+    """The API user that may send money out of a shortcode."""
 
     name: str
     # Its password, encrypted with Safaricom's certificate. The Daraja portal makes this.
     security_credential: Secret
-    # A shortcode that can disburse. Without one there are no payouts and no partial refunds.
-    b2c_shortcode: Shortcode | None = None
 
 
-class MpesaAccount(ProviderAccount):
+class DarajaApp(Section):
+    """Safaricom issues these for each shortcode."""
+
+    consumer_key: Secret
+    consumer_secret: Secret
+    shortcode: Shortcode
+
+
+class MpesaB2c(DarajaApp):
+    initiator: MpesaInitiator
+
+
+class MpesaAccount(ProviderAccount, DarajaApp):
     adapter: Literal["mpesa"]
     currencies: Annotated[frozenset[Literal["KES"]], Field(min_length=1)] = frozenset({"KES"})
     countries: frozenset[Country] = frozenset({"KE"})
     networks: frozenset[str] = frozenset({"Safaricom"})
-    consumer_key: Secret
-    consumer_secret: Secret
     passkey: Secret
-    # The Paybill number or, with `till`, the store number.
-    shortcode: Shortcode
+    # For Buy Goods. `shortcode` is then the store number, and otherwise the Paybill number.
     till: Shortcode | None = None
     # On once the shortcode is registered for Pull Transactions.
     pull_transactions: bool = False
+    # For reversals, which return a whole payment.
     initiator: MpesaInitiator | None = None
+    # For payouts, and for refunds that cannot be reversals.
+    b2c: MpesaB2c | None = None
 
 
 class MomoProduct(Section):

@@ -8,24 +8,13 @@ import msgspec
 
 from simulators.inbox import e164
 
-FAULTS = {
-    "none": "nothing goes wrong",
-    "decline": "the payer or the provider says no",
-    "insufficient_funds": "the paying account is short",
-    "no_answer": "the prompt expires",
-    "hold": "it stays pending until it is released",
-    "busy": "the provider's own 'try again'; nothing happens",
-    "drop_request": "the connection is cut; nothing happens",
-    "drop_reply": "money moves, and the connection is cut",
-    "hang": "money moves, and no reply comes",
-    "server_error": "money moves, and the reply is a 500",
-    "lose_callback": "no callback",
-    "duplicate_callback": "the callback comes twice",
-    "early_callback": "the callback comes before the reply",
-    "late_callback": "the callback comes `late_s` seconds late",
-    "forged_callback": "it is declined, yet a callback claims success",
-    "wrong_amount_callback": "money moves, and the callback names ten times the sum",
-}
+# docs/providers/simulators.md says what each does.
+FAULTS = (
+    *("none", "decline", "insufficient_funds", "no_answer", "hold"),
+    *("busy", "drop_request", "drop_reply", "hang", "server_error"),
+    *("lose_callback", "duplicate_callback", "early_callback", "late_callback"),
+    *("forged_callback", "wrong_amount_callback"),
+)
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=3600)]
 
 
@@ -48,7 +37,7 @@ class Plan(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     def __post_init__(self) -> None:
         by_phone = [fault for faults in self.phones.values() for fault in faults]
         for fault in (*self.next, *self.next_out, *by_phone, *self.rates):
-            if not FAULTS.keys() >= set(fault.split("+")):
+            if set(fault.split("+")).difference(FAULTS):
                 raise ValueError(f"{fault!r} is no fault; choose from {', '.join(FAULTS)}")
 
 

@@ -22,7 +22,7 @@ Fields = dict[str, Any]
 
 _NAIROBI = ZoneInfo("Africa/Nairobi")
 _SHORTCODE, _B2C_SHORTCODE = "174379", "600999"
-_KEY, _SECRET, _PASSKEY = "simulated-key", "simulated-secret", "simulated-passkey"
+_PASSKEY = "simulated-passkey"
 _INITIATOR, _CREDENTIAL = "simulated-initiator", "simulated-credential"
 _ROWS_PER_PAGE = 200
 _SUCCESS = (0, "The service request is processed successfully.")
@@ -108,24 +108,20 @@ class Mpesa(Simulator):
 
     def __init__(self, world: World) -> None:
         super().__init__(world)
-        self.token: str | None = None
+        self.tokens: dict[str, str] = {}  # The one live token of each shortcode's app.
         self._by_receipt: dict[str | None, Transaction] = {}
         self._prompts: dict[str, Transaction] = {}
 
     @property
     def settings(self) -> Fields:
+        initiator = {"name": _INITIATOR, "security_credential": _CREDENTIAL}
         return {
+            **_app(_SHORTCODE),
             "base_url": self.url,
-            "consumer_key": _KEY,
-            "consumer_secret": _SECRET,
             "passkey": _PASSKEY,
-            "shortcode": _SHORTCODE,
             "pull_transactions": True,
-            "initiator": {
-                "name": _INITIATOR,
-                "security_credential": _CREDENTIAL,
-                "b2c_shortcode": _B2C_SHORTCODE,
-            },
+            "initiator": initiator,
+            "b2c": {**_app(_B2C_SHORTCODE), "initiator": initiator},
         }
 
     def routes(self) -> Iterable[web.RouteDef]:
@@ -210,9 +206,11 @@ class Mpesa(Simulator):
         rules: dict[str, str],
     ) -> Handler:
         async def check(request: web.Request) -> web.Response:
-            if self.token is None or request.headers.get("Authorization") != f"Bearer {self.token}":
-                return refuse("404.001.03", "Invalid Access Token")
             fields = await read_json(request, Fields)
+            shortcode = _B2C_SHORTCODE if fields.get("PartyA") == _B2C_SHORTCODE else _SHORTCODE
+            token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+            if token != self.tokens.get(shortcode):
+                return refuse("404.001.03", "Invalid Access Token")
             for name, pattern in rules.items():
                 if not re.fullmatch(pattern, str(fields.get(name) or "")):
                     return refuse("400.002.02", f"Bad Request - Invalid {name}")
@@ -225,10 +223,12 @@ class Mpesa(Simulator):
         return check
 
     async def _grant_token(self, request: web.Request) -> web.Response:
-        if request.headers.get("Authorization") != encode_basic_auth(_KEY, _SECRET):
-            return refuse("400.008.01", "Invalid Authentication passed")
-        self.token = secrets.token_hex(14)
-        return web.json_response({"access_token": self.token, "expires_in": "3599"})
+        for app in map(_app, (_SHORTCODE, _B2C_SHORTCODE)):
+            credentials = encode_basic_auth(app["consumer_key"], app["consumer_secret"])
+            if request.headers.get("Authorization") == credentials:
+                token = self.tokens[app["shortcode"]] = secrets.token_hex(14)
+                return web.json_response({"access_token": token, "expires_in": "3599"})
+        return refuse("400.008.01", "Invalid Authentication passed")
 
     async def _push(self, request: web.Request, fields: Fields) -> web.Response:
         msisdn = f"+{fields['PhoneNumber']}"
@@ -323,6 +323,11 @@ class Mpesa(Simulator):
             for payment in paid[offset : offset + _ROWS_PER_PAGE]
         ]
         return web.json_response({"ResponseCode": "1000" if rows else "1001", "Response": [rows]})
+
+
+def _app(shortcode: str) -> dict[str, str]:
+    keys = {name: f"simulated-{name}-{shortcode}" for name in ("consumer_key", "consumer_secret")}
+    return keys | {"shortcode": shortcode}
 
 
 def _push_ids(push: Transaction) -> Fields:

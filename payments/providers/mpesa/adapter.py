@@ -20,7 +20,7 @@ from payments.providers.base import (
 from payments.providers.mpesa import pull
 from payments.providers.mpesa.collections import Collections
 from payments.providers.mpesa.daraja import CENTS, Daraja
-from payments.providers.mpesa.disbursements import Disbursements
+from payments.providers.mpesa.disbursements import Disbursements, Sender
 from payments.providers.reports import CallFailed, asking, bad_callback, or_unavailable, sending
 
 _MOST_SHILLINGS = 250_000
@@ -31,27 +31,28 @@ _B2C_REMEMBERED_S = 3600.0
 
 class Adapter(Provider):
     def __init__(self, name: str, account: MpesaAccount, redis: Redis) -> None:
-        disburses = bool(account.initiator and account.initiator.b2c_shortcode)
         operations: set[Operation] = {"collect"}
-        if account.initiator:
+        if account.initiator or account.b2c:
             operations.add("refund")
-        if disburses:
+        if account.b2c:
             operations.add("payout")
         self.name = name
         self.capabilities = Capabilities(
             method="mobile_money",
             operations=frozenset(operations),
             deduplicates_s={"payout": _B2C_REMEMBERED_S},
-            partial_refunds=disburses,
+            partial_refunds=account.b2c is not None,
             name_check=False,
             statement=account.pull_transactions,
             # An hour short, so that a run which starts at the limit can finish.
             statement_reach_s=(pull.REACH - timedelta(hours=1)).total_seconds(),
         )
-        self._shortcode = account.shortcode
-        self._daraja = Daraja(account, redis)
+        self._daraja = Daraja(account, account, redis)
         self._collections = Collections(account, self._daraja, redis)
-        self._disbursements = Disbursements(account, self._daraja, redis)
+        reversals = Sender(self._daraja, account.initiator) if account.initiator else None
+        b2c = account.b2c
+        self._b2c = Sender(Daraja(account, b2c, redis), b2c.initiator) if b2c else None
+        self._disbursements = Disbursements(reversals, self._b2c, redis)
 
     def check_amount(self, operation: Operation, amount: int, currency: str) -> None:
         check_whole("M-Pesa", amount, currency)
@@ -98,8 +99,10 @@ class Adapter(Provider):
                 "M-Pesa lists only the last 48 hours. Reconcile against a statement file instead.",
             )
         with or_unavailable(self):
-            async for line in pull.lines(self._daraja, self._shortcode, start, end):
+            async for line in pull.lines(self._daraja, start, end):
                 yield line
 
     async def close(self) -> None:
         await self._daraja.close()
+        if self._b2c:
+            await self._b2c.daraja.close()

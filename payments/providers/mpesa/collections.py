@@ -152,7 +152,7 @@ class Collections:
         # A till's payments carry no reference.
         if account.pull_transactions and not account.till and start > now - pull.REACH:
             end = order.created_at + _SEARCH_AFTER
-            async with aclosing(pull.lines(self._daraja, account.shortcode, start, end)) as lines:
+            async with aclosing(pull.lines(self._daraja, start, end)) as lines:
                 async for line in lines:
                     # The prompt shows the reference, so a payer may also use it for another sum.
                     if (line.reference, line.amount) == (order.reference, order.amount):

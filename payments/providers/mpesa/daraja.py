@@ -10,7 +10,7 @@ from aiohttp import encode_basic_auth
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
-from config.providers import MpesaAccount
+from config.providers import DarajaApp, ProviderAccount
 from payments.errors import Invalid
 from payments.phones import parse_msisdn
 from payments.providers.reports import CallFailed, CallRefused, UnlistedAnswer
@@ -43,13 +43,15 @@ class _Grant(msgspec.Struct):
 
 
 class Daraja:
-    def __init__(self, account: MpesaAccount, redis: Redis) -> None:
-        self._account = account
+    def __init__(self, account: ProviderAccount, app: DarajaApp, redis: Redis) -> None:
+        self.shortcode = app.shortcode
+        self._app = app
+        self._timeout_s = account.timeout_s
         self._redis = redis
         self._transport = Transport(account)
         self._token = BearerToken(self._shared_token)
-        app = f"{account.base_url} {account.consumer_key.get_secret_value()}"
-        self._token_key = f"mpesa:token:{hashlib.sha256(app.encode()).hexdigest()[:32]}"
+        identity = f"{account.base_url} {app.consumer_key.get_secret_value()}"
+        self._token_key = f"mpesa:token:{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
 
     async def post(self, path: str, body: Mapping[str, object]) -> Reply:
         return await self._token.authorise(
@@ -64,7 +66,7 @@ class Daraja:
 
     async def _shared_token(self, refused: str | None) -> str:
         # Fetching a token cancels the one before it, so only one process may do so at a time.
-        hold_s = self._account.timeout_s + _LOCK_MARGIN_S
+        hold_s = self._timeout_s + _LOCK_MARGIN_S
         lock = self._redis.lock(f"{self._token_key}:lock", timeout=hold_s, blocking_timeout=hold_s)
         try:
             async with lock:
@@ -80,8 +82,8 @@ class Daraja:
 
     async def _fetch_token(self) -> _Grant:
         credentials = encode_basic_auth(
-            self._account.consumer_key.get_secret_value(),
-            self._account.consumer_secret.get_secret_value(),
+            self._app.consumer_key.get_secret_value(),
+            self._app.consumer_secret.get_secret_value(),
         )
         reply = await self._transport.call(
             "GET",

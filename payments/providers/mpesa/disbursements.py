@@ -12,7 +12,7 @@ from msgspec import Struct, field
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
-from config.providers import MpesaAccount, MpesaInitiator
+from config.providers import MpesaInitiator
 from payments.providers.base import Code, Order, Report, State
 from payments.providers.mpesa.daraja import CENTS, CURRENCY, Daraja, Fault, failure_of
 from payments.providers.reports import CallFailed, CallRefused, UnlistedAnswer, failed
@@ -77,46 +77,56 @@ class _Kept(Struct):
     amount: str | None
 
 
-class Disbursements:
-    def __init__(self, account: MpesaAccount, daraja: Daraja, redis: Redis) -> None:
-        self._account = account
-        self._daraja = daraja
-        self._redis = redis
+class Sender(Struct, frozen=True):
+    """A shortcode that money leaves, and the API user that may send it."""
 
-    def prepare(self, order: Order) -> Report | None:
-        """Fix B2C as the way, since a receipt that attaches later must not change it."""
-        if order.provider_ref is None and not _is_reversible(order):
-            return Report(state=State.PENDING, provider_ref=order.key)
-        return None
+    daraja: Daraja
+    initiator: MpesaInitiator
 
-    async def send(self, order: Order) -> Report:
-        request = {
-            "SecurityCredential": self._initiator.security_credential.get_secret_value(),
-            "Amount": order.amount // CENTS,
+    def fields(self, order: Order) -> dict[str, object]:
+        return {
+            "SecurityCredential": self.initiator.security_credential.get_secret_value(),
             "Remarks": order.reference,
             "ResultURL": order.callback_url,
             "QueueTimeOutURL": order.callback_url,
         }
-        if _is_b2c(order):
+
+
+class Disbursements:
+    def __init__(self, reversals: Sender | None, b2c: Sender | None, redis: Redis) -> None:
+        self._reversals = reversals
+        self._b2c = b2c
+        self._redis = redis
+
+    def prepare(self, order: Order) -> Report | None:
+        """Fix B2C as the way, since a receipt that attaches later must not change it."""
+        if order.provider_ref is None and self._is_b2c(order):
+            return Report(state=State.PENDING, provider_ref=order.key)
+        return None
+
+    async def send(self, order: Order) -> Report:
+        sender = self._sender(order)
+        request = sender.fields(order) | {"Amount": order.amount // CENTS}
+        if self._is_b2c(order):
             request |= {
                 "OriginatorConversationID": order.key,
-                "InitiatorName": self._initiator.name,
+                "InitiatorName": sender.initiator.name,
                 "CommandID": "BusinessPayment",
-                "PartyA": self._shortcode(order),
+                "PartyA": sender.daraja.shortcode,
                 "PartyB": order.msisdn.removeprefix("+"),
             }
-            reply = await self._daraja.post("/mpesa/b2c/v3/paymentrequest", request)
+            reply = await sender.daraja.post("/mpesa/b2c/v3/paymentrequest", request)
             if not reply.read_or(Fault()).says("500.002.1001", "duplicate"):
                 _conversation_of(reply)
             return Report(state=State.PENDING, provider_ref=order.key)
         request |= {
-            "Initiator": self._initiator.name,
+            "Initiator": sender.initiator.name,
             "CommandID": "TransactionReversal",
             "TransactionID": order.receipt,
-            "ReceiverParty": self._shortcode(order),
+            "ReceiverParty": sender.daraja.shortcode,
             "RecieverIdentifierType": "11",  # Misspelt on the wire.
         }
-        reply = await self._daraja.post("/mpesa/reversal/v1/request", request)
+        reply = await sender.daraja.post("/mpesa/reversal/v1/request", request)
         return Report(state=State.PENDING, provider_ref=_conversation_of(reply))
 
     async def keep_result(self, order: Order, body: bytes) -> Report | None:
@@ -143,8 +153,8 @@ class Disbursements:
             pass  # Transaction Status is asked again once Redis is back.
         return Report(state=State.PENDING, provider_ref=result.conversation) if is_own else None
 
-    async def look_up(self, order: Order, claimed_conversation: str | None = None) -> Report:
-        conversation = order.key if _is_b2c(order) else order.provider_ref or claimed_conversation
+    async def look_up(self, order: Order, claimed: str | None = None) -> Report:
+        conversation = order.key if self._is_b2c(order) else order.provider_ref or claimed
         if conversation is None:
             return Report(state=State.NOT_FOUND, detail="The reversal has no conversation id")
         try:
@@ -168,49 +178,34 @@ class Disbursements:
         raise CallFailed("Transaction Status has not answered yet")
 
     async def _ask(self, order: Order, conversation: str) -> str:
-        question = {
-            "Initiator": self._initiator.name,
-            "SecurityCredential": self._initiator.security_credential.get_secret_value(),
+        sender = self._sender(order)
+        question = sender.fields(order) | {
+            "Initiator": sender.initiator.name,
             "CommandID": "TransactionStatusQuery",
             "OriginalConversationID": conversation,
-            "PartyA": self._shortcode(order),
+            "PartyA": sender.daraja.shortcode,
             "IdentifierType": "4",
-            "Remarks": order.reference,
-            "ResultURL": order.callback_url,
-            "QueueTimeOutURL": order.callback_url,
         }
-        reply = await self._daraja.post("/mpesa/transactionstatus/v1/query", question)
+        reply = await sender.daraja.post("/mpesa/transactionstatus/v1/query", question)
         return _conversation_of(reply)
 
     async def _kept(self, order: Order, conversation: str) -> _Kept | None:
         stored = await self._redis.get(_key(order, conversation))
         return msgspec.json.decode(stored, type=_Kept) if stored else None
 
-    @property
-    def _initiator(self) -> MpesaInitiator:
-        if self._account.initiator is None:
-            raise CallRefused("Sending money out needs the initiator settings")
-        return self._account.initiator
+    def _is_b2c(self, order: Order) -> bool:
+        if order.provider_ref is not None:
+            return order.provider_ref == order.key
+        whole = order.original is not None and order.original.amount == order.amount
+        return not (whole and order.receipt and self._reversals)
 
-    def _shortcode(self, order: Order) -> str:
-        if not _is_b2c(order):
-            return self._account.shortcode
-        if self._initiator.b2c_shortcode is None:
+    def _sender(self, order: Order) -> Sender:
+        sender = self._b2c if self._is_b2c(order) else self._reversals
+        if sender is None:
             raise CallRefused(
-                "Only a whole payment with a known receipt can be returned without b2c_shortcode"
+                "A reversal needs `initiator`, the whole sum and a receipt; all else needs `b2c`"
             )
-        return self._initiator.b2c_shortcode
-
-
-def _is_reversible(order: Order) -> bool:
-    whole = order.original is not None and order.original.amount == order.amount
-    return whole and order.receipt is not None
-
-
-def _is_b2c(order: Order) -> bool:
-    if order.provider_ref is None:
-        return not _is_reversible(order)
-    return order.provider_ref == order.key
+        return sender
 
 
 def _conversation_of(reply: Reply) -> str:

@@ -28,10 +28,8 @@ class _Page(Struct, rename="pascal"):
     response: list[list[_Row]] | str | None = None
 
 
-async def lines(
-    daraja: Daraja, shortcode: str, start: datetime, end: datetime
-) -> AsyncGenerator[StatementLine]:
-    period = {"ShortCode": shortcode, "StartDate": _local(start), "EndDate": _local(end)}
+async def lines(daraja: Daraja, start: datetime, end: datetime) -> AsyncGenerator[StatementLine]:
+    period = {"ShortCode": daraja.shortcode, "StartDate": _local(start), "EndDate": _local(end)}
     offset, previous = 0, None
     while rows := await _page(daraja, period | {"OffSetValue": str(offset)}):
         if rows == previous:

@@ -121,7 +121,7 @@ async def test_processes_share_one_token_and_renew_it_once(rig):
         reports = await asyncio.gather(*(p.send(rig.order()) for p in processes * 3))
         assert {report.state for report in reports} == {State.PENDING}
         assert rig.simulator.calls[TOKEN] == renewals
-        rig.simulator.token = None
+        rig.simulator.tokens.clear()
 
 
 async def test_a_second_prompt_to_a_busy_phone_is_refused(rig):
@@ -169,6 +169,16 @@ async def test_a_whole_payment_is_reversed_and_any_other_refund_is_sent_by_b2c(r
     with_late_receipt = replace(refund, receipt=payment["receipt"])
     assert (await rig.outcome(with_late_receipt)).state is State.SUCCEEDED
     assert [sent["operation"] for sent in rig.simulator.sent_out()] == ["refund", "payout"]
+
+
+async def test_a_refund_that_no_configured_way_can_make_is_refused_unsent(rig):
+    payment = await rig.paid()
+    rig.provider = rig.configure(b2c=None)
+    _, report = await rig.send("refund", amount=50_00, **payment)
+    assert (report.category, report.ambiguous) == ("invalid", False)
+    rig.provider = rig.configure(initiator=None)
+    whole, _ = await rig.send("refund", **payment)
+    assert (await rig.outcome(whole)).state is State.SUCCEEDED
 
 
 async def test_a_reversal_whose_reply_was_lost_is_found_through_its_result(rig):

@@ -1,5 +1,8 @@
+import re
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 from fakeredis import FakeAsyncRedis
@@ -39,7 +42,7 @@ async def test_payments_are_routed_by_country_currency_and_network(configure):
 async def test_payouts_go_only_where_credentials_and_countries_allow(configure):
     assert routed(configure(), SAFARICOM, "KES", "payout") == ["mpesa"]
     assert routed(configure(), AMERICAN, "USD", "payout") == ["stripe"]
-    providers = configure(mpesa={"initiator": None}, momo={"disbursement": None})
+    providers = configure(mpesa={"b2c": None}, momo={"disbursement": None})
     assert routed(providers, SAFARICOM, "KES", "payout") == []
     assert routed(providers, MTN_UGANDA, "UGX", "payout") == []
 
@@ -89,3 +92,11 @@ def test_an_adapter_is_imported_only_when_configured():
         "sys.exit('stripe' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@pytest.mark.parametrize("page", ["mpesa", "momo", "stripe", "operator-wallet"])
+def test_the_settings_in_the_docs_load(page):
+    text = (Path(__file__).parents[3] / f"docs/providers/{page}.md").read_text()
+    example = tomllib.loads(re.search(r"```toml\n(.*?)```", text, re.DOTALL)[1])
+    [provider] = Providers(ProviderSettings(example["providers"]), FakeAsyncRedis())
+    assert provider.capabilities.operations == {"collect", "refund", "payout"}

@@ -1,0 +1,1 @@
+"""Sees each attempt at a provider through to its end, and keeps our books true to theirs."""

@@ -183,6 +183,8 @@ class Adapter(Provider):
     async def look_up(self, order: Order) -> Report:
         product, resource = self._resource(order)
         reply = await product.call("GET", f"{resource}/{order.key}")
+        if reply.status == 404 and order.accepted:
+            raise UnlistedAnswer("MTN accepted this reference, and now does not know it")
         if reply.status == 404:
             return Report(state=State.NOT_FOUND)
         if reply.status != 200:

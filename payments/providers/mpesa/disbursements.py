@@ -154,14 +154,19 @@ class Disbursements:
         return Report(state=State.PENDING, provider_ref=result.conversation) if is_own else None
 
     async def look_up(self, order: Order, claimed: str | None = None) -> Report:
-        conversation = order.key if self._is_b2c(order) else order.provider_ref or claimed
+        known = order.key if self._is_b2c(order) else order.provider_ref
+        conversation = known or claimed
         if conversation is None:
             return Report(state=State.NOT_FOUND, detail="The reversal has no conversation id")
         try:
             answer = await self._status(order, conversation)
-            return _outcome(answer, await self._kept(order, conversation), conversation)
+            report = _outcome(answer, await self._kept(order, conversation), conversation)
         except RedisError as error:
             raise CallFailed(f"Cannot collect Daraja's answer from Redis: {error}") from None
+        if known is None and report.state is not State.SUCCEEDED:
+            # An id that only a callback has named may be made up, and so may its failure.
+            return Report(state=State.NOT_FOUND, detail=report.detail)
+        return report
 
     async def _status(self, order: Order, conversation: str) -> _Kept:
         question_key = _question_key(order, conversation)

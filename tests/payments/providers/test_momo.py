@@ -65,17 +65,17 @@ async def test_reasons_for_failure(rig, as_object):
 
 
 @pytest.mark.parametrize(
-    ("status", "body", "state"),
+    ("status", "body"),
     [
-        (404, {"code": "RESOURCE_NOT_FOUND"}, State.NOT_FOUND),
-        (500, {"code": "NOT_ALLOWED"}, State.ERROR),
-        (500, "", State.ERROR),
-        (200, {"status": "ONGOING"}, State.ERROR),
+        (404, {"code": "RESOURCE_NOT_FOUND"}),
+        (500, {"code": "NOT_ALLOWED"}),
+        (500, ""),
+        (200, {"status": "ONGOING"}),
     ],
 )
-async def test_a_status_call_without_a_result_settles_nothing(rig, status, body, state):
+async def test_an_accepted_request_with_no_status_settles_nothing(rig, status, body):
     rig.script(REQUEST, status, body)
-    assert (await rig.provider.look_up(rig.order(accepted=True))).state is state
+    assert (await rig.provider.look_up(rig.order(accepted=True))).state is State.ERROR
 
 
 async def test_a_success_reports_the_sum_that_mtn_names(rig):

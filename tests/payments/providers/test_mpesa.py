@@ -206,6 +206,15 @@ async def test_a_forged_failure_does_not_release_money_that_went_out(rig):
     assert (await rig.provider.confirm(payout, forged.claim)).state is State.SUCCEEDED
 
 
+async def test_a_made_up_failure_does_not_release_a_reversal_whose_reply_was_lost(rig):
+    refund, _ = await rig.send("refund", "drop_reply+lose_callback", **await rig.paid())
+    forged = result("made-up", 1, OriginalTransactionID=refund.receipt)
+    claim = (await rig.provider.read_callback({}, forged, refund)).claim
+    while (report := await rig.provider.confirm(refund, claim)).state is State.ERROR:
+        pass
+    assert (report.state, report.provider_ref) == (State.NOT_FOUND, None)
+
+
 async def test_a_forged_status_answer_is_not_taken_for_darajas(rig):
     payout, _ = await rig.send("payout", "hold")
     for conversation in (payout.key, "guessed"):

@@ -4,13 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Mapping
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
 from payments.errors import Category
 
 Operation = Literal["collect", "refund", "payout"]
+OPERATIONS: frozenset[Operation] = frozenset(get_args(Operation))
 PinVerdict = Literal["ok", "wrong_pin", "pin_locked", "no_account"]
 PayerCode = Literal[
     "insufficient_funds",
@@ -52,6 +53,8 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     statement: bool
     # How far back `statement` reaches. None means without limit.
     statement_reach_s: float | None = None
+    # False when it lists payments in, but no refunds or payouts.
+    statement_lists_outgoing: bool = True
 
 
 class Order(Struct, frozen=True, kw_only=True):

@@ -11,6 +11,7 @@ from redis.asyncio import Redis
 from config.providers import OperatorWalletAccount
 from payments.money import format_amount
 from payments.providers.base import (
+    OPERATIONS,
     Callback,
     Capabilities,
     Code,
@@ -34,7 +35,6 @@ from payments.providers.reports import (
 )
 from payments.providers.transport import Handle, Reply, Transport, minor_units
 
-_OPERATIONS: tuple[Operation, ...] = ("collect", "refund", "payout")
 _KEY_REMEMBERED_S = 30 * 86_400.0
 _FAILURES: dict[str | None, Code] = {
     "insufficient_funds": "insufficient_funds",
@@ -86,8 +86,8 @@ class Adapter(WalletProvider):
         self.name = name
         self.capabilities = Capabilities(
             method="operator_wallet",
-            operations=frozenset(_OPERATIONS),
-            deduplicates_s=dict.fromkeys(_OPERATIONS, _KEY_REMEMBERED_S),
+            operations=OPERATIONS,
+            deduplicates_s=dict.fromkeys(OPERATIONS, _KEY_REMEMBERED_S),
             partial_refunds=True,
             name_check=True,
             statement=True,

@@ -55,7 +55,8 @@ class Transport:
     @cached_property
     def session(self) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(keepalive_timeout=_IDLE_CONNECTION_S),
+            # Callers bound their own calls, and a PIN check must not queue behind slow sends.
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_CONNECTION_S),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=self.timeout,
         )

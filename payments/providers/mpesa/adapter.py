@@ -46,6 +46,7 @@ class Adapter(Provider):
             statement=account.pull_transactions,
             # An hour short, so that a run which starts at the limit can finish.
             statement_reach_s=(pull.REACH - timedelta(hours=1)).total_seconds(),
+            statement_lists_outgoing=False,
         )
         self._daraja = Daraja(account, account, redis)
         self._collections = Collections(account, self._daraja, redis)

@@ -14,6 +14,7 @@ from redis.asyncio import Redis
 from config.providers import StripeAccount
 from payments.providers.amounts import check_range
 from payments.providers.base import (
+    OPERATIONS,
     Callback,
     Capabilities,
     CardProvider,
@@ -32,7 +33,6 @@ from payments.providers.stripe.units import largest_amount
 from payments.providers.transport import Reply, Transport, stored_handle
 
 API_VERSION = "2026-12-16.endive"
-_OPERATIONS: tuple[Operation, ...] = ("collect", "refund", "payout")
 # Stripe keeps a key for 24 hours, and then runs the same key as a new request.
 _KEY_REMEMBERED_S = 23 * 3600.0
 _WEBHOOK_TOLERANCE_S = 300
@@ -75,8 +75,8 @@ class Adapter(CardProvider):
         self.name = name
         self.capabilities = Capabilities(
             method="card",
-            operations=frozenset(_OPERATIONS),
-            deduplicates_s=dict.fromkeys(_OPERATIONS, _KEY_REMEMBERED_S),
+            operations=OPERATIONS,
+            deduplicates_s=dict.fromkeys(OPERATIONS, _KEY_REMEMBERED_S),
             partial_refunds=True,
             name_check=False,
             statement=True,

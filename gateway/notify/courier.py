@@ -15,6 +15,7 @@ import aiohttp
 import prometheus_client
 import structlog
 
+from gateway.notify.guarded import NotAllowed
 from gateway.notify.lanes import Lane, Verdict
 from payments import deliveries
 from payments.database import Database
@@ -129,6 +130,8 @@ class Courier:
                 return await lane.send(delivery)
         except TimeoutError:
             return Verdict("retry", "timed out")
+        except NotAllowed:
+            return Verdict("retry", "address not allowed")
         except aiohttp.ClientSSLError:
             return Verdict("retry", "TLS failed")
         except aiohttp.ClientConnectorDNSError:

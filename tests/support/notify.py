@@ -30,3 +30,12 @@ async def next_retry_s(stack, lane):
             lane,
         )
     )
+
+
+async def called(faults, times=1):
+    """Wait until a simulated service has had this many calls."""
+
+    async def enough():
+        return faults.calls >= times
+
+    await eventually(enough)

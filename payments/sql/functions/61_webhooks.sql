@@ -103,3 +103,8 @@ BEGIN
     queued := queue_webhooks(ids[:most], p_endpoint);
     next_event_id := ids[most + 1];
 END $$;
+
+-- The least id that new_id gives at this time, so old rows are found by their primary key.
+CREATE OR REPLACE FUNCTION id_at(prefix text, at timestamptz) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT prefix || '_' || to_hex((extract(epoch FROM at) * 1e6)::bigint)
+$$;

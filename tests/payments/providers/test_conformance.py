@@ -83,9 +83,9 @@ async def test_a_reply_that_never_comes_is_ambiguous(rig):
     impatient = rig.configure(timeout_s=0.5)
     rig.simulator.faults.set(next=["hang"])
     # On a slow machine the time may run out before the send, which is rightly not ambiguous.
-    while not rig.simulator.transactions:
-        report = await impatient.send(order)
-    assert (report.state, report.ambiguous) == (State.ERROR, True)
+    while not (report := await impatient.send(order)).ambiguous:
+        assert not rig.simulator.transactions
+    assert report.state is State.ERROR
 
 
 @every_adapter

@@ -13,6 +13,8 @@ from multidict import MultiDict
 from payments.providers.base import State
 from simulators.server import loopback_socket, url_of
 
+pytestmark = pytest.mark.filterwarnings("ignore:Bare functions")  # localstripe's own handlers.
+
 # Stripe takes these, as the SDK's own types show. localstripe refuses what it does not know.
 NOT_IMPLEMENTED = (
     "allowed_payment_method_types",

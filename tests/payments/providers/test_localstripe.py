@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from aiohttp import web
-from localstripe import resources, server, webhooks
+from localstripe import resources, webhooks
 from multidict import MultiDict
 
 from payments.providers.base import State
@@ -37,6 +37,8 @@ async def localstripe(rig, monkeypatch):
         return unflatten(
             MultiDict([f for f in fields.items() if not f[0].startswith(NOT_IMPLEMENTED)])
         )
+
+    from localstripe import server  # Here, so that the filter above covers its import.
 
     unflatten = server.unflatten_data
     monkeypatch.setattr(server, "unflatten_data", known)

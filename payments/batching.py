@@ -14,6 +14,8 @@ _LARGEST_BATCH = 256
 _LONGEST_QUEUE = 8_192
 # With two, the next batch is gathered and sent while the database works on this one.
 _LANES = 2
+# From this size, two backends at once save more than a second round trip costs.
+_WORTH_SHARING = 48
 
 
 class Batcher(Generic[Item, Result]):
@@ -31,21 +33,25 @@ class Batcher(Generic[Item, Result]):
             raise Unavailable("overloaded", "Too much work is queued; nothing changed.")
         future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._queue.append((item, future))
+        self._start_lane()
+        return future
+
+    def _start_lane(self) -> None:
         if not self._lane_starting and self._busy_lanes < _LANES:
             self._lane_starting = True
             self._busy_lanes += 1
             lane = asyncio.create_task(self._drain())
             self._lanes.add(lane)
             lane.add_done_callback(self._lanes.discard)
-        return future
 
     async def _drain(self) -> None:
         self._lane_starting = False
         try:
-            while self._queue:
-                taken = (
-                    self._queue.popleft() for _ in range(min(len(self._queue), _LARGEST_BATCH))
-                )
+            while size := len(self._queue):
+                if size >= _WORTH_SHARING and self._busy_lanes < _LANES:
+                    size //= 2
+                    self._start_lane()
+                taken = (self._queue.popleft() for _ in range(min(size, _LARGEST_BATCH)))
                 # A caller who has given up is not acted for.
                 if batch := [entry for entry in taken if not entry[1].done()]:
                     await self._send(batch)

@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
+from simulators.page.actions import Action
 from simulators.page.calls import Refused
 from simulators.page.origins import only_from_here
-from simulators.page.actions import Action
 from simulators.page.scene import Scene
 from simulators.ussd import WIRES, PhoneError
 from simulators.world import World

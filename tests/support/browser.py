@@ -8,6 +8,8 @@ from playwright.async_api import async_playwright, expect
 
 PHONE = {"viewport": {"width": 375, "height": 740}, "is_mobile": True, "has_touch": True}
 DESKTOP = {"viewport": {"width": 1360, "height": 900}}
+# Shown as text, it reads the same. Taken for markup, it vanishes and breaches the policy.
+MARKUP = """<img src=x onerror="alert('a')"> & <b>"b"</b>\n2. Pay"""
 _PATIENCE_MS = 30_000
 _ONLY_LOOPBACK = [
     "--disable-background-networking",

@@ -4,7 +4,7 @@ import { get, post } from "./api.js";
 import { fetchList, onSubmit, view } from "./views.js";
 import { moment, money, sentence } from "./words.js";
 
-const KINDS = { topup: "Top-up", credit: "Paid in" };
+const KINDS = { topup: "Top-up", credit: "Paid in", payout: "Withdrawal", payout_released: "Withdrawal returned" };
 const WITHDRAWALS = {
   pending: { tone: "wait", title: "On its way", text: "This is set aside from your balance. Do not send it again." },
   succeeded: { tone: "good", title: "Withdrawn", text: "The money has been sent." },

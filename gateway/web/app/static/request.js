@@ -16,8 +16,7 @@ const RESULTS = {
   cancelled: { title: "Cancelled", text: "This request was withdrawn. There is nothing to pay." },
   expired: { title: "Expired", text: "This request ran out. Ask for a new one if you still want to pay." },
 };
-// An attempt that the operator gave up on looks the same from here, so this never says "failed".
-const NOT_COMPLETED = "That payment was not confirmed. Check your mobile money messages before you try again.";
+const OPEN = ["pending", "processing"];
 
 const facts = (request) => ({
   amount: money(request),
@@ -28,17 +27,17 @@ const facts = (request) => ({
   expires: moment(request.expires_at),
 });
 
-function result(request, answer, watched) {
-  if (request.status !== "paid") {
-    const unfinished = request.kind === "topup" && request.status !== "processing";
-    return unfinished ? { tone: "wait", title: "Not topped up", text: NOT_COMPLETED } : RESULTS[request.status];
-  }
+// `setback` is what the payer is told of their last attempt, if it ended unpaid.
+function result(request, { answer, watched, setback }) {
+  if (setback) return { tone: "wait", title: setback.outcome === "failed" ? "Not paid" : "Not confirmed", text: setback.message };
+  if (request.status !== "paid") return RESULTS[request.status];
+  if (request.kind === "topup") return { tone: "good", title: "Topped up", text: "It is in your wallet." };
   const where = WHERE[request.paid_via];
   const elsewhere = answer?.outcome === "already_paid" || (watched === "pending" && !answer);
   const told = answer?.outcome !== "processing" && answer?.message;
   return {
     tone: "good",
-    title: elsewhere ? "Already paid" : request.kind === "topup" ? "Topped up" : "Paid",
+    title: elsewhere ? "Already paid" : "Paid",
     text: told || (elsewhere ? `This was paid ${where}. There is nothing more to pay.` : `Paid ${where}.`),
   };
 }
@@ -57,14 +56,23 @@ class Followed {
   async refresh() {
     const calls = this.#calls;
     const request = await get(this.path);
-    const before = this.request?.status;
-    if (request.status === before) return;
-    const sources = request.status === "pending" && (await fetchSources(this.path));
+    const watched = this.request?.status;
+    if (request.status === watched) return;
+    const [sources, attempts] = await Promise.all([
+      request.status === "pending" && fetchSources(this.path),
+      ["pending", "cancelled", "expired"].includes(request.status) && get(`${this.path}/attempts`),
+    ]);
     if (this.#acting || calls !== this.#calls) return;
+    const setback = attempts && attempts.data.filter(({ message }) => message).pop();
     this.request = request;
-    if (sources) this.#ask(sources, before === "processing");
-    else this.screen.show(view("result", { ...facts(request), ...result(request, this.#answer, before) }));
-    if (!["pending", "processing"].includes(request.status)) this.screen.refresh = null;
+    if (sources) this.#ask(sources, setback);
+    else this.#tell({ watched, setback });
+  }
+
+  #tell(context) {
+    const story = result(this.request, { answer: this.#answer, ...context });
+    this.screen.show(view("result", { ...facts(this.request), ...story }));
+    if (!OPEN.includes(this.request.status)) this.screen.refresh = null;
   }
 
   async #act(action, body) {
@@ -81,18 +89,17 @@ class Followed {
     // Drawn from the answer alone: a connection lost now must not hide that it was paid.
     const status = outcome === "already_paid" ? "paid" : outcome;
     this.request = { ...this.request, status, receipt, paid_via, settled_at: paid_at };
-    this.screen.show(view("result", { ...facts(this.request), ...result(this.request, this.#answer) }));
-    if (status !== "processing") this.screen.refresh = null;
+    this.#tell();
   }
 
-  #ask(sources, reopened) {
+  #ask(sources, setback) {
     this.#answer = null;
     const payable = sources.length > 0;
     const root = view("request", {
       ...facts(this.request),
       payable,
       unpayable: !payable,
-      failed: reopened && NOT_COMPLETED,
+      failed: setback?.message,
     });
     const chosen = payable && offerSources(root.querySelector("#pay"), sources);
     onSubmit(root.querySelector("#pay"), () => this.#act(chosen().card_id ? "pay-by-card" : "pay", chosen()));
@@ -118,5 +125,5 @@ class Followed {
 export async function showRequest(screen, id) {
   const followed = new Followed(screen, id);
   await followed.refresh();
-  if (["pending", "processing"].includes(followed.request.status)) screen.refresh = () => followed.refresh();
+  if (OPEN.includes(followed.request.status)) screen.refresh = () => followed.refresh();
 }

@@ -1,5 +1,6 @@
 """Where a URL that a user gave us may lead: the public internet, and what the operator allows."""
 
+import re
 from collections.abc import Sequence
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
 
@@ -10,6 +11,7 @@ from payments.errors import Invalid
 Networks = Sequence[IPv4Network | IPv6Network]
 
 LONGEST_URL = 2_000
+_HOST = re.compile(r"[a-z0-9_.:-]+")
 _NAT64 = IPv6Network("64:ff9b::/96")
 _GLOBAL_UNICAST = IPv6Network("2000::/3")
 
@@ -30,10 +32,12 @@ def check_url(text: str, allowed: Networks) -> str:
     text = text.strip()
     try:
         url = URL(text)
-        host, text = url.raw_host, str(url.with_fragment(None))
+        host, text = url.raw_host or "", str(url.with_fragment(None))
     except ValueError:
         raise Invalid("invalid_url", "The URL cannot be read.") from None
-    if not host or url.scheme not in (("https", "http") if allowed else ("https",)):
+    if not _HOST.fullmatch(host) or url.scheme not in (
+        ("https", "http") if allowed else ("https",)
+    ):
         raise Invalid("invalid_url", "The URL must start with https:// and name a host.")
     if len(text) > LONGEST_URL:
         raise Invalid("invalid_url", f"The URL is over {LONGEST_URL} characters.")

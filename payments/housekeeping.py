@@ -3,12 +3,17 @@
 from payments.core import Core
 
 IDEMPOTENCY_KEY_DAYS = 30
+EVENT_DAYS = 30
 _BATCH = 5_000
 _SPENT = {
     "idempotency_keys": f"created_at < now() - interval '{IDEMPOTENCY_KEY_DAYS} days'",
     "credentials": "expires_at < now()",
     "sign_in_codes": "expires_at < now()",
     "allowances": "resets_at < now()",
+    # Those of a service that is no longer configured, which no worker takes.
+    "deliveries": "expires_at < now() - interval '1 hour'",
+    "events": f"id < id_at('evt', now() - interval '{EVENT_DAYS} days')",
+    "webhook_log": f"id < id_at('try', now() - interval '{EVENT_DAYS} days')",
 }
 
 

@@ -22,6 +22,7 @@ class Party(Struct, frozen=True):
 
     id: str
     is_merchant: bool
+    registered: bool
     name: str | None
     language: str | None
     time_zone: str
@@ -53,15 +54,7 @@ class NewEvent(Struct, frozen=True):
 
 async def take(tx: Queries, most: int, only: int | None = None) -> list[Notice]:
     """Remove the oldest rows. They come back if the transaction does not commit."""
-    chosen = "$2::bigint IS NULL" if only is None else "id = $2"
-    notices = await tx.all(
-        Notice,
-        "DELETE FROM outbox WHERE ctid = ANY (ARRAY(SELECT ctid FROM outbox"
-        f" WHERE due_at <= now() AND {chosen} ORDER BY due_at, id LIMIT $1 FOR UPDATE SKIP LOCKED))"
-        " RETURNING id, topic, subject_id, coalesce(detail, '{}') AS detail, created_at",
-        most,
-        only,
-    )
+    notices = await tx.all(Notice, "SELECT * FROM take_notices($1, $2)", most, only)
     return sorted(notices, key=lambda notice: notice.id)
 
 

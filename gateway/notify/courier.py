@@ -63,8 +63,10 @@ class Courier:
     async def close(self, grace_s: float) -> None:
         """Sends that outlast the grace are handed back, for another process to try at once."""
         self._closing = True
-        if self._tasks:
-            await asyncio.wait(self._tasks, timeout=grace_s)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(grace_s):
+                while self._tasks:
+                    await asyncio.wait(self._tasks)
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)

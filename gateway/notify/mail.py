@@ -30,9 +30,9 @@ class Mail:
     def language(self, party: Party | None) -> str:
         return (party and party.language) or self.core.settings.menus.default_language
 
-    def tell(self, notice: Notice, party: Party, text: str) -> None:
+    def tell(self, notice: Notice, party: Party, text: str, queue: str) -> None:
         """By SMS, and on every device."""
-        self.sms(party.msisdn, text)
+        self.sms(party.msisdn, text, queue)
         self.push(party, "notice", self.core.settings.operator_name, text, tag=notice.subject_id)
 
     def event(self, notice: Notice, party: Party, type: str, data: object) -> None:
@@ -40,28 +40,37 @@ class Mail:
         if party.is_merchant:
             self.events.append(NewEvent(party.id, type, notice.created_at, data))
 
-    def sms(self, msisdn: str | None, text: str, about: Request | None = None) -> None:
+    def sms(self, msisdn: str | None, text: str, queue: str, about: Request | None = None) -> None:
+        """`queue` names whose doing it is, as a rule the merchant's. Queues take turns."""
         if msisdn and (lane := self._sms_lane(msisdn)):
-            self._add(lane, msisdn, {"text": fold(text)}, about)
+            self._add(lane, queue, msisdn, {"text": fold(text)}, about)
 
     def sign_in_code(self, msisdn: str, code_id: str, language: str, until: datetime) -> None:
         if lane := self._sms_lane(msisdn):
             content = {"code_id": code_id, "language": language}
             self.messages.append(
-                Message(lane=lane, queue="codes", address=msisdn, content=content, expires_at=until)
+                Message(
+                    lane=sms.code_lane(lane),
+                    queue="codes",
+                    address=msisdn,
+                    content=content,
+                    expires_at=until,
+                )
             )
 
     def prompt(self, notice: Notice, request: Request, text: str, *, pop_up: bool) -> None:
         """A network may take a USSD prompt and never show it, so the SMS is only held back."""
-        msisdn, delay_s = request.msisdn, 0
+        # Apart from the merchant's receipts, which a bulk upload of requests must not delay.
+        queue, msisdn, delay_s = f"{request.payee_id}:prompts", request.msisdn, 0
         if pop_up and self._prompter and self._prompter.can_push(msisdn):
             until = min(request.expires_at, notice.created_at + _POP_UP_WITHIN)
-            self._add("ussd", msisdn, {}, request, prompts_until=until)
+            self._add("ussd", queue, msisdn, {}, request, prompts_until=until)
             # A short-lived request still leaves time to read the SMS and dial.
             half_life_s = int((request.expires_at - notice.created_at).total_seconds() / 2)
             delay_s = max(0, min(self.core.settings.ussd.sms_after_prompt_s, half_life_s))
         if lane := self._sms_lane(msisdn):
-            self._add(lane, msisdn, {"text": fold(text)}, request, request.expires_at, delay_s)
+            content = {"text": fold(text)}
+            self._add(lane, queue, msisdn, content, request, request.expires_at, delay_s)
 
     def push(
         self,
@@ -81,7 +90,7 @@ class Mail:
         for device_id, service in party.devices.items():
             if getattr(self.core.settings.notify, service):
                 # Queued by payer, since a Web Push endpoint is theirs and may be slow.
-                self._add(service, device_id, content, about, until, queue=party.id)
+                self._add(service, party.id, device_id, content, about, until)
 
     def _sms_lane(self, msisdn: str) -> str | None:
         lane = sms.lane_for(self.core.settings.notify, msisdn)
@@ -93,23 +102,21 @@ class Mail:
     def _add(
         self,
         lane: str,
+        queue: str,
         address: str,
         content: dict[str, str],
         about: Request | None,
         prompts_until: datetime | None = None,
         delay_s: int = 0,
-        queue: str | None = None,
     ) -> None:
-        prompts = prompts_until is not None
         self.messages.append(
             Message(
                 lane=lane,
-                # Only prompts come in bulk, so receipts and warnings never queue behind them.
-                queue=queue or (about.payee_id if about and prompts else "notices"),
+                queue=queue,
                 address=address,
                 content=content,
                 request_id=about.id if about else None,
-                prompts=prompts,
+                prompts=prompts_until is not None,
                 delay_s=delay_s,
                 expires_at=prompts_until,
             )

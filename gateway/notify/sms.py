@@ -1,5 +1,6 @@
 """SMS through Africa's Talking and Twilio, routed by the number's country."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
@@ -33,17 +34,26 @@ def lane_for(settings: NotifySettings, msisdn: str) -> str | None:
     return rest
 
 
+def code_lane(lane: str) -> str:
+    """Someone is waiting for a sign-in code, so codes queue behind nothing else."""
+    return f"{lane}_codes"
+
+
 def lanes(core: Core, http: aiohttp.ClientSession) -> list[Lane]:
-    senders = {"africastalking": _africastalking, "twilio": _twilio}
+    senders: dict[str, Callable[..., Awaitable[Verdict]]] = {
+        "africastalking": _africastalking,
+        "twilio": _twilio,
+    }
     return [
         Lane(
-            name,
-            partial(senders[name], core, http, service),  # type: ignore[arg-type]
+            lane,
+            partial(senders[name], core, http, service),
             service.concurrency,
             service.concurrency,
             _GAPS_S,
         )
         for name, service in core.settings.notify.sms.items()
+        for lane in (name, code_lane(name))
     ]
 
 

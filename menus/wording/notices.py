@@ -8,6 +8,7 @@ from menus.text import fold, one_line, septets, shorten
 from menus.wording.outcomes import show_time
 from payments.money import show_amount
 from payments.requests import Request
+from payments.settlement.disbursements import Disbursement
 
 SMS_SEPTETS = 160
 # Less of a note than this says nothing.
@@ -36,6 +37,22 @@ _REASONS = {
     "no_account": N_("no such account"),
 }
 _OTHER_REASON = N_("service unavailable")
+_MONEY_OUT = {
+    "refund.succeeded": N_("{payee} has refunded you {amount}."),
+    "refund.failed": N_(
+        "Your refund of {amount} was not sent ({reason}). It is back in your balance."
+    ),
+    "payout.succeeded": N_("{amount} from your balance has been sent to you."),
+    "payout.failed": N_(
+        "Your withdrawal of {amount} was not sent ({reason}). It is back in your balance."
+    ),
+    "return.succeeded": N_(
+        "Your payment of {amount} could not be used, and has been sent back to you."
+    ),
+    "reversal.succeeded": N_(
+        "A payment of {amount} to you was reversed by its provider and taken from your balance."
+    ),
+}
 _PIN_WARNINGS = {
     "locked": N_(
         "Your {operator} PIN is locked after too many wrong tries."
@@ -144,6 +161,12 @@ def unconfirmed(request: Request, language: str) -> str:
 def sign_in_code(code: str, operator: str, language: str) -> str:
     msgid = N_("{code} is your {operator} code. Never share it: we will not ask you for it.")
     return fold(translate(msgid, language, code=code, operator=operator))
+
+
+def money_out(sent: Disbursement, outcome: str, payee: str, language: str) -> str:
+    """`outcome` is the kind and the status, such as `payout.failed`."""
+    amount, why = show_amount(sent.amount, sent.currency), reason(sent.code, language)
+    return translate(_MONEY_OUT[outcome], language, amount=amount, payee=payee, reason=why)
 
 
 def pin_warning(change: str, operator: str, language: str) -> str:

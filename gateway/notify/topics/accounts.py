@@ -38,4 +38,4 @@ def warn_of_pin(mail: Mail, notice: Notice, account: Account) -> None:
     change = notice.topic.removeprefix("account.pin_")
     operator = mail.core.settings.operator_name
     text = notices.pin_warning(change, operator, mail.language(account.owner))
-    mail.tell(notice, account.owner, text)
+    mail.tell(notice, account.owner, text, "pins")

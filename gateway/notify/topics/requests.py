@@ -3,10 +3,11 @@
 from msgspec import structs
 
 from gateway.notify.mail import Mail
+from gateway.notify.reach import proven_number, way_to_answer
 from gateway.notify.topics.base import Subjects
 from menus.wording import notices
 from payments.outbox import Notice, Party
-from payments.phones import country_of, mask
+from payments.phones import mask
 from payments.requests import Attempt, Request
 from payments.views import view
 
@@ -50,13 +51,13 @@ def prompt_new_device(mail: Mail, notice: Notice, request: Told) -> None:
 @requests.on("request.paid")
 def send_receipts(mail: Mail, notice: Notice, request: Told) -> None:
     payer, payee = request.payer, request.payee
-    msisdn = _payers_number(mail, request, request.provider)
+    msisdn = proven_number(mail.core, payer, request.msisdn, request.provider)
     time_zone = (payer or payee).time_zone
     _tell_payer(mail, request, msisdn, notices.receipt(request, time_zone, mail.language(payer)))
     if request.kind != "topup":
         who = (payer and payer.name) or (msisdn and mask(msisdn))
         text = notices.received(request, who, payee.time_zone, mail.language(payee))
-        mail.tell(notice, payee, text)
+        mail.tell(notice, payee, text, payee.id)
     _record(mail, notice, request, "paid")
 
 
@@ -86,7 +87,7 @@ def _prompt(mail: Mail, notice: Notice, request: Told, *, retrying: bool) -> Non
     if request.status != "pending" or payer is None or payer.msisdn != request.msisdn:
         return
     language = mail.language(payer)
-    way = _way_to_answer(mail, request.msisdn)
+    way = way_to_answer(mail.core.settings, payer)
     if retrying:
         text = notices.prompt_again(request, way, notice.detail["code"], language)
     else:
@@ -101,16 +102,6 @@ def _push_prompt(mail: Mail, request: Told, payer: Party) -> None:
     mail.push(payer, "prompt", title, body, tag=request.id, about=request)
 
 
-def _way_to_answer(mail: Mail, msisdn: str) -> str:
-    """The code to dial in the number's country, or the app where networks have no USSD."""
-    settings, country = mail.core.settings, country_of(msisdn)
-    ussd = settings.ussd
-    for connection in (*ussd.aggregators.values(), *ussd.smpp.values()):
-        if (connection.country or settings.country) == country:
-            return connection.service_code or ussd.service_code
-    return f"{settings.public_url}/app/" if country in ("US", "CA") else ussd.service_code
-
-
 def _tell_failure(mail: Mail, notice: Notice, request: Told) -> None:
     language = mail.language(request.payer)
     if notice.detail["unconfirmed"]:
@@ -118,22 +109,12 @@ def _tell_failure(mail: Mail, notice: Notice, request: Told) -> None:
         text = notices.unconfirmed(request, language)
     else:
         provider, text = None, notices.failed(request, notice.detail["code"], language)
-    _tell_payer(mail, request, _payers_number(mail, request, provider), text)
-
-
-def _payers_number(mail: Mail, request: Told, charged_by: str | None) -> str | None:
-    """Anyone can type any number at a checkout, so an unproven one hears only of its own money.
-
-    That is money from its mobile wallet. A card shows nothing about the number.
-    """
-    if request.payer:
-        return request.payer.msisdn
-    by_phone = (p.name for p in mail.core.providers if p.capabilities.method != "card")
-    return request.msisdn if charged_by in by_phone else None
+    msisdn = proven_number(mail.core, request.payer, request.msisdn, provider)
+    _tell_payer(mail, request, msisdn, text)
 
 
 def _tell_payer(mail: Mail, request: Told, msisdn: str | None, text: str) -> None:
-    mail.sms(msisdn, text, request)
+    mail.sms(msisdn, text, request.payee_id, request)
     if request.payer:
         operator = mail.core.settings.operator_name
         mail.push(request.payer, "result", operator, text, tag=request.id, about=request)

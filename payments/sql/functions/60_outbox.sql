@@ -1,12 +1,25 @@
 CREATE OR REPLACE TRIGGER wake_workers AFTER INSERT ON deliveries
     REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION wake_workers();
 
+-- These tables are usually empty when they are analysed, and long just when speed matters. The
+-- planner settings in this file keep each statement on its index whatever the statistics say.
+CREATE OR REPLACE FUNCTION take_notices(most integer, only_id bigint)
+RETURNS TABLE (id bigint, topic text, subject_id text, detail jsonb, created_at timestamptz)
+LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off AS $$
+BEGIN
+    RETURN QUERY DELETE FROM outbox o WHERE o.ctid = ANY (ARRAY(
+        SELECT due.ctid FROM outbox due WHERE due.due_at <= now() AND due.id = coalesce(only_id, due.id)
+        ORDER BY due.due_at, due.id LIMIT most FOR UPDATE SKIP LOCKED))
+    RETURNING o.id, o.topic, o.subject_id, coalesce(o.detail, '{}'), o.created_at;
+END $$;
+
 -- An account as payments.outbox.Party: where and in which language to reach it.
 CREATE OR REPLACE FUNCTION party(p_account text) RETURNS jsonb LANGUAGE plpgsql STABLE STRICT
 SET enable_seqscan = off AS $$
 BEGIN
     RETURN (
         SELECT jsonb_build_object('id', a.id, 'is_merchant', a.kind = 'merchant',
+            'registered', a.registered_at IS NOT NULL,
             'name', a.display_name, 'language', a.language, 'time_zone', a.time_zone,
             'msisdn', coalesce(a.msisdn, (SELECT msisdn FROM merchants WHERE id = a.id)),
             'devices', (SELECT coalesce(jsonb_object_agg(id, service), '{}')
@@ -34,7 +47,7 @@ END $$;
 -- step is one index probe, however long the queues that it passes.
 CREATE OR REPLACE FUNCTION pick_deliveries(
     p_lane text, room integer, per_queue integer, busy jsonb, after text
-) RETURNS bigint[] LANGUAGE plpgsql AS $$
+) RETURNS bigint[] LANGUAGE plpgsql SET enable_sort = off AS $$
 DECLARE
     picked bigint[] := '{}';
     turn text COLLATE "C" := after;
@@ -49,8 +62,10 @@ BEGIN
             turn := '';
             CONTINUE;
         END IF;
+        -- With an equality, the primary key could give the order, by way of every other queue.
         picked := picked || ARRAY(
-            SELECT id FROM deliveries WHERE due_at IS NULL AND lane = p_lane AND queue = turn
+            SELECT id FROM deliveries
+            WHERE due_at IS NULL AND lane = p_lane AND queue BETWEEN turn AND turn
             ORDER BY queue, id FOR UPDATE SKIP LOCKED
             LIMIT least(room - cardinality(picked),
                 per_queue - coalesce((busy ->> turn)::integer, 0)));

@@ -78,7 +78,7 @@ async def test_only_a_refusal_that_can_pass_is_retried(stack, status_code, arriv
     service.refusals[PHONE] = status_code
     await stack.api.post("/v1/auth/codes", msisdn=PHONE)
     if arrives:
-        await next_retry_s(stack, "africastalking")
+        await next_retry_s(stack, "africastalking_codes")
         service.refusals.clear()
         await skip_waits(stack)
     await drained(stack)

@@ -7,7 +7,7 @@ from pydantic import SecretStr
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from gateway.notify.webhooks import GAPS_S
-from payments import webhooks
+from payments import housekeeping, webhooks
 from payments.keys import Keyring
 from tests.support.notify import called, drained, next_retry_s, skip_waits
 from tests.support.stack import eventually
@@ -184,6 +184,20 @@ async def test_endpoints_and_events_are_the_merchants_own(stack, hook):
     )
     assert {answer.status for answer in answers} == {404}
     assert (await api.get("/v1/events"))["data"] == []
+
+
+async def test_events_and_their_log_are_kept_for_thirty_days(stack, hook):
+    for _ in range(2):
+        await hook.cancel_one()
+    await drained(stack)
+    for table, prefix in (("events", "evt"), ("webhook_log", "try")):
+        for days in (29, 31):
+            await stack.db.value(
+                f"UPDATE {table} SET id = id_at('{prefix}', now() - interval '{days} days')"
+                f" WHERE id = (SELECT max(id) FROM {table})"
+            )
+    await housekeeping.prune(stack.core)
+    assert len((await hook.shop.api.get("/v1/events"))["data"]) == len(await hook.log()) == 1
 
 
 async def test_endpoints_are_made_once_capped_and_deleted(stack, hook):

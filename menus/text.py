@@ -27,7 +27,7 @@ _CUT = ".."
 
 
 def fold(text: str) -> str:
-    """The nearest text in GSM-7: `Zoë’s 🌽` becomes `Zoe's `."""
+    """The nearest text in GSM-7: foreign accents go, quotes straighten, emoji are dropped."""
     if _OUTSIDE.search(text) is None:
         return text
     return _OUTSIDE.sub(lambda found: _stand_in(found[0]), unicodedata.normalize("NFC", text))

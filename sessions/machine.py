@@ -1,0 +1,41 @@
+"""One `transitions` machine per flow, shared by all of that flow's dialogues."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from transitions import Machine
+
+from sessions.dialogue import Dialogue
+
+# At INFO it writes two lines for every move.
+logging.getLogger("transitions").setLevel(logging.WARNING)
+
+
+class Edge(NamedTuple):
+    event: str
+    source: str
+    target: str
+
+
+class Chart:
+    def __init__(self, states: Sequence[str], edges: Iterable[Edge]) -> None:
+        self._definition: dict[str, Any] = {
+            "states": list(states),
+            "initial": states[0],
+            "transitions": [list(edge) for edge in edges],
+            "auto_transitions": False,
+        }
+        # Dialogues are not registered as models: that binds every trigger to each one, and would
+        # cost more than the rest of a hop.
+        self._events = Machine(model=None, model_attribute="screen", **self._definition).events
+
+    def fire(self, dialogue: Dialogue, event: str) -> None:
+        """Move `dialogue.screen`. An event that was not declared there raises."""
+        self._events[event].trigger(dialogue)
+
+    def mermaid(self, title: str) -> str:
+        from transitions.extensions import GraphMachine
+
+        machine = GraphMachine(graph_engine="mermaid", title=title, **self._definition)
+        return str(machine.get_graph().draw(None))

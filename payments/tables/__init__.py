@@ -1,0 +1,1 @@
+"""CSV and xlsx files, as people save them."""

@@ -70,6 +70,16 @@ async def of(core: Core, holder: Holder, *, signed_in: bool) -> list[Card]:
     )
 
 
+async def charged_by(core: Core, holder: Holder, attempt_id: str) -> Card | None:
+    """The saved card that an attempt charged, if this browser may use it."""
+    return await core.db.first(
+        Card,
+        f"SELECT * FROM ({_VISIBLE}) AS card WHERE usable AND instrument -> 'payment_method'"
+        " = (SELECT instrument -> 'payment_method' FROM attempts WHERE id = $4)",
+        *(holder.account_id, browser_hash(holder.browser), False, attempt_id),
+    )
+
+
 async def remove(core: Core, holder: Holder, card_id: str, *, signed_in: bool) -> None:
     """Every saving of that card goes, so no schedule can charge it again."""
     removed = await core.db.rows(

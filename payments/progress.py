@@ -26,6 +26,7 @@ class _Attempt(Struct, frozen=True):
     status: str
     code: str | None
     next_action: dict[str, str] | None
+    ended_s_ago: float
 
 
 class Progress(Struct, frozen=True):
@@ -38,12 +39,14 @@ class Progress(Struct, frozen=True):
     code: str | None = None
     # What the provider's script needs for 3-D Secure.
     next_action: dict[str, str] | None = None
+    ended_s_ago: float = 0
 
 
 async def _load(core: Core, condition: str, value: str) -> Progress | None:
     attempt = await core.db.first(
         _Attempt,
-        f"SELECT {', '.join(_Attempt.__struct_fields__)} FROM attempts"
+        "SELECT id, request_id, provider, status, code, next_action,"
+        " coalesce(date_part('epoch', now() - finished_at), 0) AS ended_s_ago FROM attempts"
         f" WHERE {condition} AND operation = 'collect' ORDER BY id DESC LIMIT 1",
         value,
     )
@@ -54,7 +57,7 @@ async def _load(core: Core, condition: str, value: str) -> Progress | None:
     waiting = attempt.next_action if attempt.status == "pending" else None
     state = _STATES.get(attempt.status, "authenticating" if waiting else "processing")
     code = attempt.code if state == "failed" else None
-    return Progress(state, request, attempt.id, attempt.provider, code, waiting)
+    return Progress(state, request, attempt.id, attempt.provider, code, waiting, attempt.ended_s_ago)
 
 
 async def of_link_payment(core: Core, request_id: str) -> Progress:

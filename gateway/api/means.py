@@ -20,11 +20,16 @@ BROWSER_COOKIE = "browser"
 Handle = Annotated[str, Meta(max_length=255)]
 
 
+def from_cookie(secret: str) -> str:
+    """Marked, so that no cookie can pass for a session's id."""
+    return f"cookie {secret}"
+
+
 def browser_of(call: Call[Any]) -> str:
     """The cookie that the checkout page sets or, for other clients, the session itself."""
     secure = call.core.settings.public_url.startswith("https:")
     cookie = call.http.cookies.get(f"{'__Host-' if secure else ''}dp_{BROWSER_COOKIE}")
-    return f"cookie {cookie}" if cookie else f"session {call.caller.id}"
+    return from_cookie(cookie) if cookie else f"session {call.caller.id}"
 
 
 def payer_holder(call: Call[PayerSession], pin: str | None = None) -> Holder:

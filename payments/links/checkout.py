@@ -72,7 +72,8 @@ async def pay(
     core: Core, link: Link, payer: Payer, offer: Offer, key: Key, channel: Channel
 ) -> Progress:
     """`key.owner_id` is the browser or session. A repeat gets the first payment, up to date."""
-    _check(link, payer, offer)
+    check_offer(link, offer)
+    _check_payer(payer, offer)
     if payer.holder:
         await cards.check_pin(core, payer.holder, key.key)
     names = (link.id, _visitor(key.owner_id), key.key)
@@ -102,7 +103,7 @@ async def pay(
     return await progress.of_link_payment(core, request_id)
 
 
-def _check(link: Link, payer: Payer, offer: Offer) -> None:
+def check_offer(link: Link, offer: Offer) -> None:
     if link.amount not in (None, offer.amount):
         raise Invalid("amount_mismatch", "The amount is not the one that this link asks for.")
     named = (offer.payment_method is not None) + (offer.card_id is not None)
@@ -117,6 +118,9 @@ def _check(link: Link, payer: Payer, offer: Offer) -> None:
             "invalid_payment_method",
             "payment_method must be the token from the provider's card fields, never card details.",
         )
+
+
+def _check_payer(payer: Payer, offer: Offer) -> None:
     if payer.holder is None and (offer.save_card or offer.card_id is not None):
         raise caps.code_required("to save a card or use a saved one")
     if offer.method == "wallet" and (payer.holder is None or payer.holder.pin is None):

@@ -57,7 +57,9 @@ async def _load(core: Core, condition: str, value: str) -> Progress | None:
     waiting = attempt.next_action if attempt.status == "pending" else None
     state = _STATES.get(attempt.status, "authenticating" if waiting else "processing")
     code = attempt.code if state == "failed" else None
-    return Progress(state, request, attempt.id, attempt.provider, code, waiting, attempt.ended_s_ago)
+    return Progress(
+        state, request, attempt.id, attempt.provider, code, waiting, attempt.ended_s_ago
+    )
 
 
 async def of_link_payment(core: Core, request_id: str) -> Progress:

@@ -19,22 +19,17 @@ _WORDS = {
     "card_details": N_("Card details"),
     "card_hint": N_("They go straight to the card processor. We never see them."),
     "card_fields_down": N_(
-"The card fields did not load. Check your connection, allow JavaScript and reload."
-),
+        "The card fields did not load. Check your connection, allow JavaScript and reload."
+    ),
     "remember": N_("Remember me on this device"),
     "remember_hint": N_(
-"Saves your card and receipts, and lets you repeat this payment. We text you a code "
-"first."
-),
+        "Saves your card and receipts, and lets you repeat this payment. We text you a code first."
+    ),
     "save_card": N_("Save this card"),
     "pay_amount": N_("Pay {amount}"),
     "pay": N_("Pay now"),
-    "proposes": N_(
-"Suggested: {how_often}. You choose after paying, if you let us remember you."
-),
-    "personal": N_(
-"A personal account, not a business. Pay only someone you know."
-),
+    "proposes": N_("Suggested: {how_often}. You choose after paying, if you let us remember you."),
+    "personal": N_("A personal account, not a business. Pay only someone you know."),
     "use_app": N_("Pay from your {operator} wallet"),
     "languages": N_("Languages"),
     # The SMS code.
@@ -55,37 +50,35 @@ _WORDS = {
     "receipt": N_("Receipt"),
     "pay_again": N_("Make another payment"),
     "processing": N_("Payment in progress"),
-    "processing_advice": N_(
-"Please wait, and do not pay again. This page updates by itself."
-),
+    "processing_advice": N_("Please wait, and do not pay again. This page updates by itself."),
     "prompted": N_("Check your phone"),
     "prompted_advice": N_(
-"Enter your mobile money PIN when your phone asks. This page updates by itself."
-),
+        "Enter your mobile money PIN when your phone asks. This page updates by itself."
+    ),
     "authenticating": N_("Confirm with your bank"),
     "authenticating_advice": N_(
-"Your bank is asking you to approve this payment. If nothing opens, reload this page."
-),
+        "Your bank is asking you to approve this payment. If nothing opens, reload this page."
+    ),
     "give_up": N_("Cancel this payment"),
     "failed": N_("Not paid"),
     "try_again": N_("Try again or pay another way"),
     "unknown": N_("Not confirmed yet"),
     "unknown_advice": N_(
-"We do not know yet whether you were charged, so do not pay again. An SMS follows if it"
-" was paid. If none comes, contact customer care."
-),
+        "We do not know yet whether you were charged, so do not pay again. An SMS follows if it"
+        " was paid. If none comes, contact customer care."
+    ),
     "reference": N_("Reference"),
     "check_again": N_("Check again"),
     # A link that cannot be paid.
     "link_paid": N_("Already paid"),
     "link_paid_advice": N_(
-"This link takes one payment, and that has been made. There is nothing more to pay."
-),
+        "This link takes one payment, and that has been made. There is nothing more to pay."
+    ),
     "link_processing": N_("Being paid right now"),
     "link_processing_advice": N_(
-"Another payment of this link has begun. If it fails, the link opens again within a few"
-" minutes."
-),
+        "Another payment of this link has begun. If it fails, the link opens again within a few"
+        " minutes."
+    ),
     "link_expired": N_("This link has expired"),
     "link_deactivated": N_("This link is closed"),
     "ask_for_new": N_("Ask {payee} for a new one."),
@@ -107,9 +100,9 @@ _WORDS = {
     "count": N_("Number of payments (optional)"),
     "ends_on": N_("Last date (optional)"),
     "consent": N_(
-"{payee} will get {amount} each time, from: {source}. We tell you before each payment, "
-"and you can pause, skip or cancel."
-),
+        "{payee} will get {amount} each time, from: {source}. We tell you before each payment, "
+        "and you can pause, skip or cancel."
+    ),
     "agree": N_("Agree to {amount} each time"),
     "next_payment": N_("Next payment: {date}"),
     "first_payment": N_("First payment: {date}"),
@@ -138,46 +131,63 @@ _WORDS = {
     "card_elsewhere": N_("To use it here, type it in again at a checkout."),
     "remove": N_("Remove"),
     "receipts": N_("Receipts"),
-    "no_receipts": N_(
-"Nothing yet. Payments that you make while we remember you appear here."
-),
+    "no_receipts": N_("Nothing yet. Payments that you make while we remember you appear here."),
     "older": N_("Older receipts"),
     "upgrade": N_(
-"Get a wallet with the same number. Your receipts, cards and schedules come with you."
-),
+        "Get a wallet with the same number. Your receipts, cards and schedules come with you."
+    ),
     "open_app": N_("Open the app"),
     "sign_out": N_("Sign out"),
     "done": N_("Done."),
 }
 _REFUSALS = {
     "invalid_msisdn": N_(
-"That is not a phone number. If it is from abroad, start with + and the country code."
-),
-    **dict.fromkeys(["amount_malformed", "amount_not_positive"], N_(
-"Enter an amount above zero, such as 150 or 150.50, with a point before any decimals."
-)),
+        "That is not a phone number. If it is from abroad, start with + and the country code."
+    ),
+    **dict.fromkeys(
+        ["amount_malformed", "amount_not_positive"],
+        N_("Enter an amount above zero, such as 150 or 150.50, with a point before any decimals."),
+    ),
     "amount_too_precise": N_(
-"This way of paying cannot take that many decimals, and we never round."
-),
+        "This way of paying cannot take that many decimals, and we never round."
+    ),
     "amount_too_large": N_("That amount is too large to pay this way."),
-    **dict.fromkeys(["amount_too_small", "amount_below_fee"], N_("That amount is too small to pay this way.")),
-    **dict.fromkeys(["amount_mismatch", "terms_changed"], N_(
-"That is not the amount asked for. Nothing was charged. Check it and try again."
-)),
-    "source_unavailable": N_(
-"That way of paying does not work with this number. Choose another."
-),
-    **dict.fromkeys(["invalid_card_choice", "invalid_payment_method", "card_not_found", "card_needs_entering"], N_("Please enter your card again.")),
+    **dict.fromkeys(
+        ["amount_too_small", "amount_below_fee"], N_("That amount is too small to pay this way.")
+    ),
+    **dict.fromkeys(
+        ["amount_mismatch", "terms_changed"],
+        N_("That is not the amount asked for. Nothing was charged. Check it and try again."),
+    ),
+    "source_unavailable": N_("That way of paying does not work with this number. Choose another."),
+    **dict.fromkeys(
+        ["invalid_card_choice", "invalid_payment_method", "card_not_found", "card_needs_entering"],
+        N_("Please enter your card again."),
+    ),
     "invalid_code": N_(
-"That code is wrong or too old. Check the latest SMS, or ask for a new code."
-),
+        "That code is wrong or too old. Check the latest SMS, or ask for a new code."
+    ),
     "country_not_served": N_("We cannot text a code to that country."),
-    **dict.fromkeys(["too_many_codes", "too_many_card_tries", "too_many_tries"], N_("Too many tries. Nothing was charged. Try again later.")),
+    **dict.fromkeys(
+        ["too_many_codes", "too_many_card_tries", "too_many_tries"],
+        N_("Too many tries. Nothing was charged. Try again later."),
+    ),
     "own_account": N_("This is your own link."),
     "daily_limit": N_("That would pass your daily limit."),
     "account_frozen": N_("Your account is frozen. Contact customer care."),
-    **dict.fromkeys(["invalid_count", "invalid_end", "invalid_start", "invalid_terms"], N_("Check the dates and the number of payments.")),
+    **dict.fromkeys(
+        ["invalid_count", "invalid_end", "invalid_start", "invalid_terms"],
+        N_("Check the dates and the number of payments."),
+    ),
     **dict.fromkeys(["too_late_to_skip", "not_next"], N_("It is too late to skip that payment.")),
+    **dict.fromkeys(
+        ["not_repeatable", "idempotency_key_reused"],
+        N_("That payment is already repeated, or can no longer be."),
+    ),
+    "signed_out": N_("You were signed out. Enter your number and try again."),
+    **dict.fromkeys(
+        ["already_paid", "processing"], N_("That is already paid or being paid. Do not pay again.")
+    ),
 }
 _OTHER_REFUSAL = N_("That did not work, and nothing was charged. Try again.")
 

@@ -10,7 +10,15 @@ from payments import cards, links, paying, progress, requests, sources
 from payments.cards import Holder
 from payments.core import Core
 from payments.database import Key, Queries
-from payments.errors import ActionRequired, Conflict, Forbidden, Invalid, Refusal
+from payments.errors import (
+    ActionRequired,
+    Conflict,
+    Forbidden,
+    Invalid,
+    Refusal,
+    Unavailable,
+    Unconfirmed,
+)
 from payments.links import Link, caps
 from payments.progress import Progress
 from payments.providers.base import CardProvider, Provider
@@ -19,8 +27,7 @@ from payments.transition import Channel, Move
 Method = Literal["card", "mobile_money", "wallet"]
 
 # How long 3-D Secure may take. Nobody else can pay a single-use link meanwhile.
-SINGLE_USE_LIFETIME_S = 240
-_REUSABLE_LIFETIME_S = 600
+_LIFETIME_S = 240
 _CARD_TOKEN = re.compile(r"[a-z]+_[A-Za-z0-9_]{1,200}")
 
 
@@ -100,7 +107,11 @@ async def pay(
             "idempotency_key_reused",
             "This Idempotency-Key was already used with a different request.",
         )
-    return await progress.of_link_payment(core, request_id)
+    try:
+        return await progress.of_link_payment(core, request_id)
+    except Unavailable as error:
+        # The claim has committed, so "nothing changed" would be untrue.
+        raise Unconfirmed("not_confirmed", "The payment has begun, but cannot be read.") from error
 
 
 def check_offer(link: Link, offer: Offer) -> None:
@@ -150,7 +161,7 @@ async def _start(
         reference=link.reference,
         origin_id=link.id,
         exclusive_key=link.id if link.single_use else None,
-        expires_in_s=SINGLE_USE_LIFETIME_S if link.single_use else _REUSABLE_LIFETIME_S,
+        expires_in_s=_LIFETIME_S,
         prompts=False,
         reopens=False,
     )

@@ -35,11 +35,12 @@ async def offer(core: Core, holder: Holder, payment: Progress) -> Offer | None:
     dates = await core.db.rows(
         "SELECT frequency, occurrence_date((now() AT TIME ZONE $1)::date, frequency, 2)"
         " FROM unnest($2::text[]) AS frequency WHERE NOT EXISTS (SELECT FROM schedules"
-        "  WHERE payer_id = $3 AND payee_id = $4 AND amount = $5 AND status IN ('active', 'paused'))",
+        "  WHERE payer_id = $3 AND payee_id = $4 AND amount = $5"
+        "  AND wake_at IS NOT NULL AND status <> 'proposed')",
         *(request.time_zone, get_args(Frequency)),
         *(holder.account_id, request.payee_id, request.amount),
     )
-    return Offer(card, {frequency: first for frequency, first in dates}) if dates else None
+    return Offer(card, {row[0]: row[1] for row in dates}) if dates else None
 
 
 async def start(

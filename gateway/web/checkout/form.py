@@ -106,7 +106,9 @@ def _offer(visit: Visit[None], link: Link) -> checkout.Offer:
             return checkout.Offer(amount=amount, method="mobile_money")
         case "new_card" | "entered_card":
             token, save = form.get("payment_method", ""), "remember" in form
-            return checkout.Offer(amount=amount, method="card", payment_method=token, save_card=save)
+            return checkout.Offer(
+                amount=amount, method="card", payment_method=token, save_card=save
+            )
         case card_id:
             return checkout.Offer(amount=amount, method="card", card_id=card_id)
 

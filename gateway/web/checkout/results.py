@@ -22,7 +22,12 @@ pages: Pages[None] = Pages(PACKAGE, anyone)
 async def page(visit: Visit[Any], payment: Progress, link: Link | None) -> web.Response:
     core, request = visit.core, payment.request
     holder = await visitor.holder(visit)
-    values: dict[str, Any] = {"payment": payment, "request": request, "link": link, "holder": holder}
+    values: dict[str, Any] = {
+        "payment": payment,
+        "request": request,
+        "link": link,
+        "holder": holder,
+    }
     if payment.state == "paid":
         offer = await repeating.offer(core, holder, payment) if holder and link else None
         time = request.settled_at and show_time(request.settled_at, request.time_zone)

@@ -44,6 +44,3 @@ CREATE TABLE cards (
     removed_at timestamptz
 );
 CREATE INDEX cards_of_account ON cards (account_id, id) WHERE removed_at IS NULL;
-
-ALTER TABLE attempts ADD COLUMN IF NOT EXISTS next_action jsonb,
-    ADD COLUMN IF NOT EXISTS saved_instrument jsonb;

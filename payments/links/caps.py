@@ -96,10 +96,11 @@ async def count_unproven_prompt(
         raise code_required("before its phone is prompted for this payee")
     name = f"prompts:number:{msisdn}"
     await tx.value("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", name)
-    # An approved prompt was wanted, so the count starts again.
+    # An approved prompt was wanted, so the count starts again. The pending one is this one.
     await tx.value(
         "DELETE FROM allowances WHERE name = $1 AND (SELECT status = 'paid' AND provider = $3"
-        " FROM requests WHERE payer_id IS NULL AND msisdn = $2 ORDER BY id DESC LIMIT 1)",
+        " FROM requests WHERE payer_id IS NULL AND msisdn = $2 AND status <> 'pending'"
+        " ORDER BY id DESC LIMIT 1)",
         *(name, msisdn, provider),
     )
     await _before_a_code(tx, name, UNPAID_PROMPTS_PER_NUMBER_PER_DAY, _DAY_S)

@@ -71,12 +71,12 @@ async def test_a_refusal_does_not_touch_its_neighbours(stack):
     assert (await ledger.balance(stack.core, "fees:operator:KES")).amount == 300
 
 
-async def test_a_wallet_needs_the_pin_except_for_a_schedule(stack):
+async def test_a_merchants_request_is_never_paid_without_the_pin(stack):
     shop, amina = await stack.merchant(), await stack.customer()
     request = await shop.ask(amina.msisdn)
     assert await verdicts(stack, Move(request, "pay", amina.id, "app")) == ["pin_not_set"]
     assert await verdicts(stack, Move(request, "pay", amina.id)) == ["pin_not_set"]
-    assert await verdicts(stack, Move(request, "pay", amina.id, "schedule")) == ["paid"]
+    assert await verdicts(stack, Move(request, "pay", amina.id, "schedule")) == ["pin_not_set"]
 
 
 async def test_the_same_operation_hears_paid_again(stack):

@@ -77,7 +77,9 @@ BEGIN
         verdict := 'no_wallet';
     ELSE
         -- Only a schedule, which the payer has agreed to, spends a wallet with no PIN.
-        IF m.pin_proof IS NOT NULL OR (m.action = 'pay' AND m.channel IS DISTINCT FROM 'schedule') THEN
+        IF m.pin_proof IS NOT NULL
+            OR (m.action = 'pay' AND (r.kind, m.channel) IS DISTINCT FROM ('schedule', 'schedule'))
+        THEN
             SELECT * INTO verdict, tries_left FROM judge_pin(
                 payer, coalesce(m.pin_proof, ''), r.id, (rules ->> 'pin_tries')::integer);
         END IF;

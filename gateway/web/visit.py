@@ -13,12 +13,15 @@ from multidict import MultiDict
 from gateway.api.problems import Malformed, TooLarge
 from gateway.edge.addresses import client_address, subscriber_of
 from gateway.web.headers import Origins, security_headers
+from menus.language import LANGUAGES
 from payments.core import Core
 from payments.errors import Forbidden, Invalid
 
 Caller = TypeVar("Caller")
 
 _CSRF = "csrf"
+_LANGUAGE = "language"
+_LANGUAGE_KEPT_S = 365 * 86_400
 
 
 @dataclass
@@ -55,6 +58,16 @@ class Visit(Generic[Caller]):
 
     def forget_cookie(self, name: str) -> None:
         self.set_cookie(name, "", 0)
+
+    def language(self) -> str:
+        """The one last chosen with `?language=`, or else the browser's, or else the operator's."""
+        if (chosen := self.http.query.get(_LANGUAGE, "")) in LANGUAGES:
+            self.set_cookie(_LANGUAGE, chosen, _LANGUAGE_KEPT_S)
+        # Browsers list their languages best first.
+        accepted = self.http.headers.get("Accept-Language", "").lower().split(",")
+        wanted = [self.cookie(_LANGUAGE), *(tag.strip()[:2] for tag in accepted)]
+        default = self.core.settings.menus.default_language
+        return next((code for code in wanted if code in LANGUAGES), default)
 
     def csrf_token(self) -> str:
         if not self.cookie(_CSRF):

@@ -1,7 +1,10 @@
 """The app's shell. It is the same for everyone: a payer's data comes from the payer API."""
 
+from functools import partial
+
 from aiohttp import web
 
+from gateway.web.app import labels
 from gateway.web.pages import Pages, anyone
 from gateway.web.visit import Visit, redirect
 from menus.language import LANGUAGES
@@ -17,10 +20,14 @@ async def enter(visit: Visit[None]) -> web.Response:
 
 @pages.get("/app/")
 async def shell(visit: Visit[None]) -> web.Response:
+    language = visit.language()
     return visit.render(
         "app.html",
         wallets=visit.core.settings.wallets,
         languages=LANGUAGES,
+        language=language,
+        catalogue=labels.catalogue_of(language),
+        _=partial(labels.markup, language),
         longest_description=LONGEST_DESCRIPTION,
     )
 

@@ -3,21 +3,21 @@
 import { get, post, remove, session } from "./api.js";
 import { pushState, subscribe, unsubscribe } from "./push.js";
 import { onSubmit, piece, view } from "./views.js";
-import { cardName } from "./words.js";
+import { cardName, t, useLanguage } from "./words.js";
 
 const PUSH = {
-  on: { pushState: "On for this device.", pushAction: "Turn off notifications" },
-  off: { pushState: "Off for this device.", pushAction: "Turn on notifications" },
-  blocked: { pushState: "Blocked. Allow them in this browser's settings for the site." },
-  unsupported: { pushState: "Not available here. On an iPhone, first add this app to the Home Screen." },
-  unconfigured: { pushState: "Requests reach you by USSD and SMS." },
+  on: { pushState: t("On for this device."), pushAction: t("Turn off notifications") },
+  off: { pushState: t("Off for this device."), pushAction: t("Turn on notifications") },
+  blocked: { pushState: t("Blocked. Allow them in this browser's settings for the site.") },
+  unsupported: { pushState: t("Not available here. On an iPhone, first add this app to the Home Screen.") },
+  unconfigured: { pushState: t("Requests reach you by USSD and SMS.") },
 };
 
 function cardRow(screen, card) {
-  const expiry = `Expires ${String(card.exp_month).padStart(2, "0")}/${card.exp_year}`;
-  const row = piece("card", { name: cardName(card), detail: card.usable ? expiry : "Type it in again to use it" });
+  const expiry = t("Expires {date}", { date: `${card.exp_month}/${card.exp_year}` });
+  const row = piece("card", { name: cardName(card), detail: card.usable ? expiry : t("Type it in again to use it") });
   onSubmit(row, async () => {
-    if (!confirm(`Remove ${cardName(card)}? No schedule can charge it again.`)) return;
+    if (!confirm(t("Remove {card}? No schedule can charge it again.", { card: cardName(card) }))) return;
     await remove(`/v1/payer/cards/${card.id}`);
     await showAccount(screen);
   });
@@ -32,8 +32,8 @@ export async function showAccount(screen) {
   root.querySelector("#language").value = payer.language;
   onSubmit(root.querySelector("#language-form"), async ({ language }) => {
     await post("/v1/payer/language", { language });
-    payer.language = language;
-    return "Saved.";
+    useLanguage(language);
+    return t("Saved.");
   });
   onSubmit(root.querySelector("#notifications"), async () => {
     await (push === "on" ? unsubscribe() : subscribe());
@@ -41,7 +41,7 @@ export async function showAccount(screen) {
   });
   onSubmit(root.querySelector("#others"), async () => {
     await remove("/v1/payer/sessions/others");
-    return "Every other device is signed out.";
+    return t("Every other device is signed out.");
   });
   onSubmit(root.querySelector("#leave"), async () => {
     // Ending the session removes its device too; this only tidies the browser's side.

@@ -1,17 +1,27 @@
 // The payer API, and this browser's session with it.
 
+import { t } from "./words.js";
+
 const TOKEN = "dialpay.token";
 const PATIENCE_MS = 30_000;
 
-const UNCONFIRMED = "No answer came, so this is not confirmed. It is safe to send it again from here.";
+const UNCONFIRMED = t("No answer came, so this is not confirmed. It is safe to send it again from here.");
+// The API words a payment's outcome for the payer, and other refusals only for programmers.
 const WORDING = {
-  idempotency_key_reused: "Your earlier try went through. Check it in History before you send another.",
+  invalid_code: t("The code is wrong, used or expired."),
+  wrong_pin: t("The PIN is wrong."),
+  pin_locked: t("Your PIN is locked. Try later, or contact customer care."),
+  invalid_pin: t("A PIN is 4 to 6 digits."),
+  weak_pin: t("That PIN is easy to guess. Avoid runs, repeats, years and your own number."),
+  insufficient_funds: t("Your balance is too low."),
+  source_unavailable: t("That cannot pay this amount."),
+  idempotency_key_reused: t("Your earlier try went through. Check it in History before you send another."),
 };
 
 export class Problem extends Error {
   constructor({ code, category, message, detail, tries_left }) {
-    const tries = tries_left === undefined ? "" : ` Tries left: ${tries_left}.`;
-    super(WORDING[code] ?? message ?? (category === "unknown" ? UNCONFIRMED : detail + tries));
+    const tries = tries_left === undefined ? "" : ` ${t("Tries left: {tries_left}.", { tries_left })}`;
+    super(message ?? (category === "unknown" ? UNCONFIRMED : (WORDING[code] ?? detail) + tries));
     Object.assign(this, { code, category });
   }
 }
@@ -54,7 +64,7 @@ async function call(method, path, body, key) {
   if (answer?.code) throw new Problem(answer);
   throw new Problem(
     method === "GET"
-      ? { code: "offline", category: "retryable", message: "Check your connection and try again." }
+      ? { code: "offline", category: "retryable", message: t("Check your connection and try again.") }
       : { code: "offline", category: "unknown" },
   );
 }

@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { pushState, subscribe } from "./push.js";
 import { list, onSubmit, speak, view } from "./views.js";
-import { moment, money } from "./words.js";
+import { moment, money, t } from "./words.js";
 
 const WAITING = "/v1/payer/requests?limit=50";
 
@@ -12,14 +12,14 @@ const toLine = (request) => ({
   title: request.payee_name,
   detail: request.description || moment(request.created_at),
   figure: money(request),
-  badge: request.status === "processing" && "Being paid",
+  badge: request.status === "processing" && t("Being paid"),
   tone: request.status,
 });
 
 export async function showHome(screen) {
   const { name, has_wallet: hasWallet } = screen.payer;
   const root = view("home", {
-    greeting: name ? `Hello, ${name.split(" ")[0]}` : "Hello",
+    greeting: name ? t("Hello, {name}", { name: name.split(" ")[0] }) : t("Hello"),
     hasWallet,
     offersPush: (await pushState()) === "off",
   });
@@ -31,9 +31,9 @@ export async function showHome(screen) {
     // Redrawing an unchanged list would take the keyboard's place in it.
     if (JSON.stringify(waiting) === JSON.stringify(shown)) return;
     const arrived = shown && waiting.data.find(({ id }) => !shown.data.some((old) => old.id === id));
-    if (arrived) speak(`${arrived.payee_name} asks for ${money(arrived)}.`);
+    if (arrived) speak(t("{payee} asks for {amount}.", { payee: arrived.payee_name, amount: money(arrived) }));
     shown = waiting;
-    root.querySelector("#waiting").replaceChildren(list(WAITING, waiting, toLine, "Nobody is asking you to pay."));
+    root.querySelector("#waiting").replaceChildren(list(WAITING, waiting, toLine, t("Nobody is asking you to pay.")));
   }
 
   await refresh();
@@ -42,6 +42,6 @@ export async function showHome(screen) {
   onSubmit(offer, async () => {
     await subscribe();
     offer.querySelector("button").remove();
-    return "Notifications are on.";
+    return t("Notifications are on.");
   });
 }

@@ -10,6 +10,7 @@ import { showNewSchedule, showSchedule, showSchedules } from "./schedules.js";
 import { askNumber } from "./sign_in.js";
 import { onClick, view } from "./views.js";
 import { showHistory, showTopUp, showWithdraw, showWithdrawal } from "./wallet.js";
+import { t, useLanguage } from "./words.js";
 
 const REFRESH_MS = 2_000;
 const ROUTES = [
@@ -85,6 +86,7 @@ async function route() {
   try {
     if (!payer) {
       payer = await get("/v1/payer/profile");
+      useLanguage(payer.language);
       // Tried again at the next start.
       keepSubscribed().catch(() => {});
     }
@@ -93,7 +95,7 @@ async function route() {
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     if (error.category === "invalid") {
-      screen.show(view("ending", { title: "Not available", text: error.message }));
+      screen.show(view("ending", { title: t("Not available"), text: error.message }));
     } else {
       onClick(screen.show(view("unreachable", { text: error.message })), "retry", route);
     }

@@ -1,6 +1,7 @@
 // This browser's Web Push subscription, and the gateway's record of it.
 
 import { Problem, get, post, remove } from "./api.js";
+import { t } from "./words.js";
 
 const worker = navigator.serviceWorker?.register("/app/worker.js").catch(() => null);
 
@@ -31,14 +32,14 @@ export async function pushState() {
 async function subscribeBrowser() {
   const { pushManager } = await navigator.serviceWorker.ready;
   return pushManager.subscribe({ userVisibleOnly: true, applicationServerKey: serverKey }).catch(() => {
-    throw new Problem({ code: "push_failed", message: "This browser could not reach its notification service." });
+    throw new Problem({ code: "push_failed", message: t("This browser could not reach its notification service.") });
   });
 }
 
 export async function subscribe() {
   // First, since browsers ask only in direct answer to a tap.
   if ((await Notification.requestPermission()) !== "granted") {
-    throw new Problem({ code: "push_refused", message: "Notifications were not allowed in this browser." });
+    throw new Problem({ code: "push_refused", message: t("Notifications were not allowed in this browser.") });
   }
   const made = await subscribeBrowser();
   try {

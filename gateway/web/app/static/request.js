@@ -3,24 +3,24 @@
 import { get, post, remove } from "./api.js";
 import { fetchSources, offerSources } from "./sources.js";
 import { onSubmit, view } from "./views.js";
-import { moment, money } from "./words.js";
+import { moment, money, t } from "./words.js";
 
-const WHERE = { app: "in the app", ussd: "by USSD", web: "on the web", schedule: "by schedule" };
+const WHERE = { app: t("in the app"), ussd: t("by USSD"), web: t("on the web"), schedule: t("by schedule") };
 const RESULTS = {
   processing: {
     tone: "wait",
-    title: "Being paid",
-    text: "Approve it if your phone asks. Do not pay again: the result will show here.",
+    title: t("Being paid"),
+    text: t("Approve it if your phone asks. Do not pay again: the result will show here."),
   },
-  declined: { title: "Declined", text: "You declined this request." },
-  cancelled: { title: "Cancelled", text: "This request was withdrawn. There is nothing to pay." },
-  expired: { title: "Expired", text: "This request ran out. Ask for a new one if you still want to pay." },
+  declined: { title: t("Declined"), text: t("You declined this request.") },
+  cancelled: { title: t("Cancelled"), text: t("This request was withdrawn. There is nothing to pay.") },
+  expired: { title: t("Expired"), text: t("This request ran out. Ask for a new one if you still want to pay.") },
 };
 const OPEN = ["pending", "processing"];
 
 const facts = (request) => ({
   amount: money(request),
-  payee: request.kind === "topup" ? "Your wallet" : request.payee_name,
+  payee: request.kind === "topup" ? t("Your wallet") : request.payee_name,
   description: request.description,
   receipt: request.receipt,
   when: request.settled_at && moment(request.settled_at),
@@ -29,16 +29,16 @@ const facts = (request) => ({
 
 // `setback` is what the payer is told of their last attempt, if it ended unpaid.
 function result(request, { answer, watched, setback }) {
-  if (setback) return { tone: "wait", title: setback.outcome === "failed" ? "Not paid" : "Not confirmed", text: setback.message };
+  if (setback) return { tone: "wait", title: setback.outcome === "failed" ? t("Not paid") : t("Not confirmed"), text: setback.message };
   if (request.status !== "paid") return RESULTS[request.status];
-  if (request.kind === "topup") return { tone: "good", title: "Topped up", text: "It is in your wallet." };
+  if (request.kind === "topup") return { tone: "good", title: t("Topped up"), text: t("It is in your wallet.") };
   const where = WHERE[request.paid_via];
   const elsewhere = answer?.outcome === "already_paid" || (watched === "pending" && !answer);
   const told = answer?.outcome !== "processing" && answer?.message;
   return {
     tone: "good",
-    title: elsewhere ? "Already paid" : "Paid",
-    text: told || (elsewhere ? `This was paid ${where}. There is nothing more to pay.` : `Paid ${where}.`),
+    title: elsewhere ? t("Already paid") : t("Paid"),
+    text: told || (elsewhere ? t("This was paid {where}. There is nothing more to pay.", { where }) : t("Paid {where}.", { where })),
   };
 }
 
@@ -110,7 +110,7 @@ class Followed {
 
   async #block() {
     const path = `/v1/payer/blocks/${this.request.payee_id}`;
-    if (!confirm(`Block ${this.request.payee_name} and decline their requests?`)) return;
+    if (!confirm(t("Block {payee} and decline their requests?", facts(this.request)))) return;
     await post(path);
     this.#calls += 1;
     this.screen.refresh = null;

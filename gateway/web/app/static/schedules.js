@@ -3,16 +3,15 @@
 import { get, post } from "./api.js";
 import { fetchSources, offerSources } from "./sources.js";
 import { fetchList, filled, onSubmit, view } from "./views.js";
-import { day, moment, money, sentence } from "./words.js";
+import { day, moment, money, nameOf, sentence, t } from "./words.js";
 
 const SCHEDULES = "/v1/payer/schedules";
-const EVERY = { daily: "every day", weekly: "every week", monthly: "every month" };
+const EVERY = { daily: t("every day"), weekly: t("every week"), monthly: t("every month") };
 const PAUSED = {
-  payer: "You paused this. Dates pass unpaid until you resume it.",
-  unpaid: "This is paused because payments went unpaid.",
-  source_failed: "This is paused because what it was paid from stopped working.",
+  payer: t("You paused this. Dates pass unpaid until you resume it."),
+  unpaid: t("This is paused because payments went unpaid."),
+  source_failed: t("This is paused because what it was paid from stopped working."),
 };
-const METHODS = { wallet: "Wallet", operator_wallet: "Wallet", card: "Saved card", mobile_money: "Mobile money" };
 
 const needsAnswer = ({ status, proposed_amount }) =>
   status === "proposed" || (Boolean(proposed_amount) && ["active", "paused"].includes(status));
@@ -22,13 +21,13 @@ const scheduleLine = (schedule) => ({
   title: schedule.payee_name,
   detail: [sentence(EVERY[schedule.frequency]), schedule.description].filter(Boolean).join(" · "),
   figure: money(schedule),
-  badge: needsAnswer(schedule) ? "Answer needed" : sentence(schedule.status),
+  badge: needsAnswer(schedule) ? t("Answer needed") : nameOf(schedule.status),
   tone: needsAnswer(schedule) ? "wait" : schedule.status,
 });
 
 export async function showSchedules(screen) {
   const root = view("schedules");
-  root.append(await fetchList(`${SCHEDULES}?limit=30`, scheduleLine, "You have no recurring payments."));
+  root.append(await fetchList(`${SCHEDULES}?limit=30`, scheduleLine, t("You have no recurring payments.")));
   screen.show(root);
 }
 
@@ -45,27 +44,32 @@ export function showNewSchedule(screen) {
 }
 
 function consent({ status, starts_on, time_zone }, amount, newAmount) {
-  if (newAmount) return { action: `Agree to ${amount}`, note: `They ask to change the amount to ${amount}.` };
-  if (status === "paused") return { action: "Resume" };
+  if (newAmount) {
+    return { action: t("Agree to {amount}", { amount }), note: t("They ask to change the amount to {amount}.", { amount }) };
+  }
+  if (status === "paused") return { action: t("Resume") };
   const today = new Date().toLocaleDateString("en-CA", { timeZone: time_zone });
-  const first = starts_on > today ? `on ${day(starts_on)}` : "as soon as you agree";
-  return { action: "Agree", note: `The first payment is taken ${first}.` };
+  const note =
+    starts_on > today
+      ? t("The first payment is taken on {date}.", { date: day(starts_on) })
+      : t("The first payment is taken as soon as you agree.");
+  return { action: t("Agree"), note };
 }
 
 function terms(schedule) {
   const { status, next_at, time_zone, count, ends_on } = schedule;
-  const ends = [count && `After ${count} payments`, ends_on && day(ends_on)].filter(Boolean);
+  const ends = [count && t("After payment number {count}", { count }), ends_on && day(ends_on)].filter(Boolean);
   return {
     amount: money(schedule),
     payee: schedule.payee_name,
     every: EVERY[schedule.frequency],
     description: schedule.description,
     status,
-    state: sentence(status),
+    state: nameOf(status),
     next: status === "active" && next_at && moment(next_at, time_zone),
-    ends: ends.join(", or ") || "When you cancel it",
-    method: METHODS[schedule.method],
-    paused: status === "paused" && (PAUSED[schedule.reason] ?? "This is paused."),
+    ends: ends.join(" / ") || t("When you cancel it"),
+    method: schedule.method && nameOf(schedule.method),
+    paused: status === "paused" && (PAUSED[schedule.reason] ?? t("This is paused.")),
   };
 }
 
@@ -92,19 +96,19 @@ export async function showSchedule(screen, id, changed) {
   onSubmit(form("decline"), () => change("decline"));
   onSubmit(form("pause"), () => change("pause"));
   onSubmit(form("skip"), async () => {
-    if (confirm(`Skip the payment of ${terms(schedule).next}?`)) await change("skip", { number: next_number });
+    if (confirm(t("Skip the payment of {next}?", terms(schedule)))) await change("skip", { number: next_number });
   });
   onSubmit(form("cancel"), async () => {
-    if (confirm(`Cancel these payments to ${schedule.payee_name} for good?`)) await change("cancel");
+    if (confirm(t("Cancel these payments to {payee} for good?", terms(schedule)))) await change("cancel");
   });
   const toLine = (due) => ({
     href: due.request_id && `#/requests/${due.request_id}`,
     title: moment(due.due_at, schedule.time_zone),
     detail: due.receipt,
     figure: money({ amount: due.amount, currency }),
-    badge: sentence(due.request_status ?? due.outcome),
+    badge: nameOf(due.request_status ?? due.outcome),
     tone: due.request_status,
   });
-  if (status !== "proposed") root.append(await fetchList(`${path}/occurrences?limit=10`, toLine, "No payment has fallen due yet."));
+  if (status !== "proposed") root.append(await fetchList(`${path}/occurrences?limit=10`, toLine, t("No payment has fallen due yet.")));
   screen.show(root);
 }

@@ -2,6 +2,7 @@
 
 import { Problem, post, session } from "./api.js";
 import { onClick, onSubmit, view } from "./views.js";
+import { LANGUAGE, t } from "./words.js";
 
 export function askNumber(screen, msisdn) {
   const root = screen.show(view("ask-number", { msisdn }));
@@ -30,7 +31,7 @@ function register(screen, known) {
   const form = screen.show(view("register", known)).querySelector("form");
   onClick(form, "restart", () => askNumber(screen, msisdn));
   onSubmit(form, async ({ code, name, pin, again }) => {
-    if (pin !== again) throw new Problem({ code: "pins_differ", message: "The two PINs are not the same." });
-    session.open((await post("/v1/auth/registrations", { msisdn, code, name, pin })).token);
+    if (pin !== again) throw new Problem({ code: "pins_differ", message: t("The two PINs are not the same.") });
+    session.open((await post("/v1/auth/registrations", { msisdn, code, name, pin, language: LANGUAGE })).token);
   });
 }

@@ -1,6 +1,7 @@
 // Fills in the page's templates. Values are only ever set as text, never as markup.
 
 import { Problem, get } from "./api.js";
+import { t } from "./words.js";
 
 const BINDINGS = {
   if: (element, value) => value || element.remove(),
@@ -84,7 +85,7 @@ export function list(path, first, toLine, empty) {
     if (more.hasAttribute("aria-busy")) return;
     more.setAttribute("aria-busy", "true");
     const page = await get(`${path}&cursor=${encodeURIComponent(cursor)}`).catch(() => null);
-    more.textContent = page ? "Show more" : "That did not load. Try again";
+    more.textContent = page ? t("Show more") : t("That did not load. Try again");
     if (page) add(page);
     more.removeAttribute("aria-busy");
   });

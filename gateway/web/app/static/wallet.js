@@ -2,13 +2,12 @@
 
 import { get, post } from "./api.js";
 import { fetchList, onSubmit, view } from "./views.js";
-import { moment, money, sentence } from "./words.js";
+import { moment, money, nameOf, t } from "./words.js";
 
-const KINDS = { topup: "Top-up", credit: "Paid in", payout: "Withdrawal", payout_released: "Withdrawal returned" };
 const WITHDRAWALS = {
-  pending: { tone: "wait", title: "On its way", text: "This is set aside from your balance. Do not send it again." },
-  succeeded: { tone: "good", title: "Withdrawn", text: "The money has been sent." },
-  failed: { tone: "bad", title: "Not sent", text: "The money is back in your wallet." },
+  pending: { tone: "wait", title: t("On its way"), text: t("This is set aside from your balance. Do not send it again.") },
+  succeeded: { tone: "good", title: t("Withdrawn"), text: t("The money has been sent.") },
+  failed: { tone: "bad", title: t("Not sent"), text: t("The money is back in your wallet.") },
 };
 
 export function showTopUp(screen) {
@@ -41,7 +40,7 @@ export async function showWithdrawal(screen, id) {
 
 const paymentLine = (request) => ({
   href: `#/requests/${request.id}`,
-  title: request.kind === "topup" ? KINDS.topup : request.payee_name,
+  title: request.kind === "topup" ? nameOf("topup") : request.payee_name,
   detail: [moment(request.settled_at), request.description].filter(Boolean).join(" · "),
   figure: money(request),
 });
@@ -49,7 +48,7 @@ const paymentLine = (request) => ({
 function entryLine(entry) {
   const out = entry.amount.startsWith("-");
   return {
-    title: entry.other_party ?? KINDS[entry.kind] ?? sentence(entry.kind),
+    title: entry.other_party ?? nameOf(entry.kind),
     detail: [moment(entry.at), entry.receipt].filter(Boolean).join(" · "),
     figure: (out ? "−" : "+") + money(entry),
     figureTone: !out && "received",
@@ -58,8 +57,8 @@ function entryLine(entry) {
 
 export async function showHistory(screen, ofWallet) {
   const lines = await (ofWallet
-    ? fetchList("/v1/payer/entries?limit=30", entryLine, "No money has come in or gone out yet.")
-    : fetchList("/v1/payer/payments?limit=30", paymentLine, "You have not paid anyone yet."));
+    ? fetchList("/v1/payer/entries?limit=30", entryLine, t("No money has come in or gone out yet."))
+    : fetchList("/v1/payer/payments?limit=30", paymentLine, t("You have not paid anyone yet.")));
   const root = view("history", { hasWallet: screen.payer.has_wallet });
   root.querySelector(`nav a[href="${location.hash}"]`)?.setAttribute("aria-current", "page");
   root.querySelector("#lines").append(lines);

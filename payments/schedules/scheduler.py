@@ -72,7 +72,9 @@ def _draft(core: Core, schedule: Schedule, payable_s: int) -> dict[str, Any]:
 async def _cards(tx: Transaction, due: list[Schedule]) -> dict[str | None, dict[str, str]]:
     """Those that have not been removed, as instruments for a charge with the payer absent."""
     ids = [schedule.card_id for schedule in due if schedule.card_id]
-    saved = ids and await tx.rows("SELECT id, instrument FROM saved_cards WHERE id = ANY ($1)", ids)
+    if not ids:
+        return {}
+    saved = await tx.rows("SELECT id, instrument FROM saved_cards WHERE id = ANY ($1)", ids)
     return {id: instrument | {"off_session": "true"} for id, instrument in saved}
 
 

@@ -9,17 +9,13 @@ from typing import Any
 from msgspec.structs import replace
 from prometheus_client import Counter
 
-from payments import requests
 from payments.core import Core
 from payments.database import Transaction
-from payments.errors import Refusal
+from payments.request_batches import LARGEST_BATCH, checked_in_batch
 from payments.schedules import records
 from payments.schedules.consent import can_collect
 from payments.schedules.records import Schedule
 from payments.transition import Move
-
-# Each request is made in a subtransaction, and PostgreSQL slows down past 64 in one transaction.
-BATCH = 60
 
 _CHARGES = Counter("dialpay_scheduled_charges", "Scheduled charges, by verdict", ["verdict"])
 
@@ -27,7 +23,7 @@ _CHARGES = Counter("dialpay_scheduled_charges", "Scheduled charges, by verdict",
 async def run_due(core: Core) -> bool:
     """One pass. True if more may be waiting."""
     async with core.db.transaction() as tx:
-        woken = await tx.rows("SELECT * FROM wake_schedules($1)", BATCH)
+        woken = await tx.rows("SELECT * FROM wake_schedules($1)", LARGEST_BATCH)
         payable_s = {id: seconds for id, to_charge, seconds in woken if to_charge}
         verdicts = await _charge(core, tx, payable_s) if payable_s else []
     for verdict in verdicts:
@@ -63,10 +59,7 @@ def _draft(core: Core, schedule: Schedule, payable_s: int) -> dict[str, Any]:
         origin_id=schedule.id,
         expires_in_s=min(payable_s, core.settings.limits.longest_request_lifetime_s),
     )
-    try:
-        return requests.checked(core, draft)
-    except Refusal as refusal:
-        return {"origin_id": schedule.id, "refusal": refusal.code}
+    return checked_in_batch(core, draft)
 
 
 async def _cards(tx: Transaction, due: list[Schedule]) -> dict[str | None, dict[str, str]]:

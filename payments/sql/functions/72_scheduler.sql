@@ -67,8 +67,8 @@ BEGIN
     END LOOP;
 END $$;
 
--- Each of `drafts` is an argument for create_request, or has a `refusal`. Returns the requests
--- made; one that is refused is recorded as missed and does not touch its neighbours.
+-- Each of `drafts` is an argument for try_request. Returns the requests made; one that is
+-- refused is recorded as missed.
 CREATE OR REPLACE FUNCTION request_occurrences(drafts jsonb, rules jsonb)
 RETURNS TABLE (schedule_id text, request_id text) LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off AS $$
@@ -76,21 +76,12 @@ DECLARE
     draft jsonb;
     refusal text;
 BEGIN
-    PERFORM FROM accounts
-    WHERE id = ANY (ARRAY(SELECT d ->> 'payer_id' FROM jsonb_array_elements(drafts) d))
-    ORDER BY id FOR NO KEY UPDATE;
+    PERFORM lock_people(drafts);
     FOR draft IN SELECT jsonb_array_elements(drafts) LOOP
         schedule_id := draft ->> 'origin_id';
-        request_id := NULL;
-        refusal := draft ->> 'refusal';
+        SELECT id, code INTO request_id, refusal FROM try_request(draft, rules);
         IF refusal IS NULL THEN
-            BEGIN
-                request_id := (create_request(draft, rules)).id;
-                RETURN NEXT;
-            EXCEPTION WHEN SQLSTATE 'DP001' THEN
-                GET STACKED DIAGNOSTICS refusal = PG_EXCEPTION_DETAIL;
-                refusal := refusal::jsonb ->> 1;
-            END;
+            RETURN NEXT;
         END IF;
         PERFORM close_occurrence(
             s, CASE WHEN refusal IS NULL THEN 'requested' ELSE 'missed' END, refusal, request_id)

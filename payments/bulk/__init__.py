@@ -1,0 +1,1 @@
+"""Many requests from one file: reading it, the preview, and paced sending."""

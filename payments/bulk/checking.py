@@ -39,8 +39,7 @@ async def check_names(core: Core) -> bool:
     if upload is None:
         return False
     rows = await core.db.rows(
-        "SELECT line, msisdn, name FROM bulk_rows WHERE upload_id = $1 AND line > $2"
-        " AND state <> 'faulty' ORDER BY line LIMIT $3",
+        "SELECT line, msisdn, name FROM bulk_page($1, $2, $3, 'waiting') ORDER BY line",
         *(upload.id, upload.done_to, _BATCH),
     )
     checks = await _look_up(core, upload, {row["msisdn"] for row in rows})

@@ -116,10 +116,7 @@ async def rows(
         f"""
         SELECT b.line, b.state, b.msisdn, b.amount, b.name, b.description, b.reference, b.code,
             b.detail, b.name_check, r.id AS request_id, r.status AS request_status, r.receipt
-        FROM (
-            SELECT * FROM bulk_rows WHERE upload_id = $1 AND line > $3
-                AND ($5::text IS NULL OR state = $5) ORDER BY line LIMIT $4
-        ) b LEFT JOIN LATERAL (
+        FROM bulk_page($1, $3, $4, $5) b LEFT JOIN LATERAL (
             SELECT * FROM requests WHERE id = coalesce(b.request_id, {_EARLIER_REQUEST}) LIMIT 1
         ) r ON true ORDER BY b.line
         """,

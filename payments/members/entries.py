@@ -8,11 +8,12 @@ from babel import Locale
 from msgspec import Struct
 from msgspec.structs import replace
 
-from payments.accounts import clean_name, place_of
+from payments.accounts import clean_name
 from payments.core import Core
 from payments.errors import Invalid
 from payments.limits import amount_limits
 from payments.money import currency_of
+from payments.phones import country_of
 from payments.tables import cells
 from payments.tables.reading import Column
 from payments.uploaded import PHONE, check_currency, phone_in, rows_of
@@ -84,7 +85,7 @@ class Roll:
 
     def _member(self, entry: Entry) -> Member:
         msisdn = phone_in(entry.phone, self._settings.country)
-        currency = place_of(msisdn)["currency"]
+        currency = currency_of(country_of(msisdn))
         amount_limits(self._settings.limits, currency)
         member_number = cells.digits(entry.member_number.strip())
         if not _MEMBER_NUMBER.fullmatch(member_number):

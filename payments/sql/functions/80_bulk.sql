@@ -76,3 +76,11 @@ BEGIN
         WHERE upload_id = p_id AND line = (draft ->> 'line')::integer;
     END LOOP;
 END $$;
+
+-- A new upload's rows have no statistics yet, and the planner would sort them all for each page.
+CREATE OR REPLACE FUNCTION bulk_page(upload text, after_line integer, most integer, p_state text)
+RETURNS SETOF bulk_rows LANGUAGE sql STABLE SET enable_sort = off AS $$
+    SELECT * FROM bulk_rows WHERE upload_id = upload AND line > after_line
+        AND (p_state IS NULL OR state = p_state)
+    ORDER BY line LIMIT most
+$$;

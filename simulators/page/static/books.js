@@ -2,7 +2,16 @@
 
 import { $, element, grouped, money, put, time } from "./stage.js";
 
-const CHANNELS = { till: "Till", app: "App", push: "Push", sms: "SMS", ussd: "Prompt", hop: "USSD", repeat: "Repeat", lost: "Lost" };
+const CHANNELS = {
+  till: "Till",
+  app: "App",
+  push: "Push",
+  sms: "SMS",
+  ussd: "Prompt",
+  hop: "USSD",
+  repeat: "Repeat",
+  lost: "Lost",
+};
 const KINDS = { credit: "Paid in", topup: "Top-up" };
 
 function movements({ app, charges }) {
@@ -11,7 +20,12 @@ function movements({ app, charges }) {
     account: "Wallet",
     what: entry.other_party ?? KINDS[entry.kind] ?? entry.kind,
   }));
-  const theirs = charges.map(({ at, amount, receipt }) => ({ at, amount: `-${amount}`, account: "M-Pesa", what: receipt }));
+  const theirs = charges.map(({ at, amount, receipt }) => ({
+    at,
+    amount: `-${amount}`,
+    account: "M-Pesa",
+    what: receipt,
+  }));
   return [...ours, ...theirs].sort((a, b) => new Date(b.at) - new Date(a.at));
 }
 
@@ -24,7 +38,8 @@ function verdict({ request, app }, debits) {
 
 export function show(state) {
   const { request, app, takings, traffic } = state;
-  const isDebit = ({ at, amount }) => request && amount.startsWith("-") && new Date(at) >= new Date(request.created_at);
+  const isDebit = ({ at, amount }) =>
+    request && amount.startsWith("-") && new Date(at) >= new Date(request.created_at);
   const rows = movements(state);
   const [text, tone] = verdict(state, rows.filter(isDebit).length);
   put("verdict", text);
@@ -33,9 +48,15 @@ export function show(state) {
   put("takings", money(takings));
 
   const row = (moved) => {
-    const amount = moved.amount.startsWith("-") ? moved.amount.replace("-", "−") : `+${moved.amount}`;
+    const amount = moved.amount.startsWith("-")
+      ? moved.amount.replace("-", "−")
+      : `+${moved.amount}`;
     const cells = [time(moved.at), moved.account, moved.what, grouped(amount)];
-    return element("tr", isDebit(moved) ? "debit" : "", ...cells.map((cell) => element("td", "", cell)));
+    return element(
+      "tr",
+      isDebit(moved) ? "debit" : "",
+      ...cells.map((cell) => element("td", "", cell)),
+    );
   };
   put("ledger", ...rows.map(row));
 

@@ -45,7 +45,10 @@ function display(screen) {
 }
 
 async function hop(type, fields) {
-  const sent = (waiting = act(type, fields).catch((error) => ({ text: error.message, ends: true })));
+  const sent = (waiting = act(type, fields).catch((error) => ({
+    text: error.message,
+    ends: true,
+  })));
   entry.value = "";
   draw();
   const screen = await sent;
@@ -108,7 +111,10 @@ for (const [digit, ...letters] of KEYS) {
   $("keys").append(key);
 }
 // A key clicked with the mouse leaves the typing where it was, so keys and keyboard mix.
-$("handset").addEventListener("click", ({ detail }) => detail && entry.focus({ preventScroll: true }));
+$("handset").addEventListener(
+  "click",
+  ({ detail }) => detail && entry.focus({ preventScroll: true }),
+);
 $("handset").addEventListener("submit", (event) => {
   event.preventDefault();
   confirm();

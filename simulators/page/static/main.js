@@ -36,7 +36,8 @@ async function refresh() {
     put("trouble", error.message);
   }
   looking = false;
-  for (const clock of document.querySelectorAll(".clock")) clock.textContent = time(Date.now()).slice(0, 5);
+  for (const clock of document.querySelectorAll(".clock"))
+    clock.textContent = time(Date.now()).slice(0, 5);
   $("both").disabled = !(feature.canPay() && smart.canPay());
 }
 
@@ -53,7 +54,9 @@ async function setUp() {
   put("merchant", cast.merchant);
   put("currency", cast.currency);
   $("dialect").append(...cast.dialects.map((name) => new Option(name)));
-  $("customer").append(...cast.customers.map(({ name, msisdn }) => new Option(`${name}, ${msisdn}`)));
+  $("customer").append(
+    ...cast.customers.map(({ name, msisdn }) => new Option(`${name}, ${msisdn}`)),
+  );
   // The first customer starts with a request waiting; the second has a clean slate.
   $("customer").selectedIndex = Math.min(1, cast.customers.length - 1);
   chooseCustomer();

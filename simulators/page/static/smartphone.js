@@ -20,7 +20,8 @@ function turnTo(name) {
   const hadFocus = $("slab").contains(document.activeElement);
   sheet = name;
   for (const id of SHEETS) $(id).hidden = id !== name;
-  if (hadFocus && name) $(name).querySelector("[type=password]:enabled, button")?.focus({ preventScroll: true });
+  if (hadFocus && name)
+    $(name).querySelector("[type=password]:enabled, button")?.focus({ preventScroll: true });
 }
 
 function followSource() {
@@ -53,11 +54,19 @@ async function followPayment() {
   const now = await act("Read", { id: request.id });
   if (sheet !== "outcome" || now.id !== request.id || now.status === "processing") return;
   if (now.status !== "paid") return turnTo("home");
-  tell({ outcome: "paid", message: `${money(now)} was paid ${WHERE[now.paid_via]}. Receipt ${now.receipt}.` });
+  tell({
+    outcome: "paid",
+    message: `${money(now)} was paid ${WHERE[now.paid_via]}. Receipt ${now.receipt}.`,
+  });
 }
 
 function line({ id, payee_name, ...sum }) {
-  const button = element("button", "line", element("bdi", "", payee_name), element("strong", "", money(sum)));
+  const button = element(
+    "button",
+    "line",
+    element("bdi", "", payee_name),
+    element("strong", "", money(sum)),
+  );
   button.value = id;
   return button;
 }
@@ -66,7 +75,10 @@ export function show(state) {
   if (!state.app) return sheet === "signed-out" || turnTo("signed-out");
   ({ waiting } = state.app);
   put("balance", money(state.app.balance));
-  put("waiting", ...(waiting.length ? waiting.map(line) : [element("p", "none", "Nothing to pay.")]));
+  put(
+    "waiting",
+    ...(waiting.length ? waiting.map(line) : [element("p", "none", "Nothing to pay.")]),
+  );
   const asked = waiting.find(({ id }) => id === state.request?.id && id !== lastAsked);
   if (asked) {
     lastAsked = asked.id;
@@ -102,7 +114,8 @@ form.addEventListener("change", followSource);
 form.elements.decline.addEventListener("click", () =>
   attempt(form, async () => tell(await act("Decline", { id: request.id }))),
 );
-for (const back of $("slab").querySelectorAll("[name=back]")) back.addEventListener("click", () => turnTo("home"));
+for (const back of $("slab").querySelectorAll("[name=back]"))
+  back.addEventListener("click", () => turnTo("home"));
 $("waiting").addEventListener("click", ({ target }) => {
   const chosen = waiting.find(({ id }) => id === target.closest("button")?.value);
   if (chosen) open(chosen);

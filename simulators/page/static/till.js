@@ -9,7 +9,10 @@ let request, switchesKnown;
 
 function detail({ status, paid_via, receipt, attempts }) {
   if (status === "paid") return `Paid ${WHERE[paid_via]}, receipt ${receipt}`;
-  return attempts.at(-1)?.advice ?? (status === "pending" ? "Waiting for the customer" : "No money moved");
+  return (
+    attempts.at(-1)?.advice ??
+    (status === "pending" ? "Waiting for the customer" : "No money moved")
+  );
 }
 
 export function reset() {
@@ -25,7 +28,8 @@ export function show(state) {
   put("slip-detail", request ? detail(request) : "It will show here.");
   $("slip-status").className = `badge ${request?.status ?? ""}`;
   $("cancel").hidden = request?.status !== "pending";
-  if (!switchesKnown) for (const input of switches) input.checked = state.switches.includes(input.value);
+  if (!switchesKnown)
+    for (const input of switches) input.checked = state.switches.includes(input.value);
   switchesKnown = true;
 }
 

@@ -146,7 +146,7 @@ async def test_a_form_sent_again_after_a_lost_answer_moves_money_once(stack, bro
 
 async def test_links_and_schedules(stack, browser):
     school, amina = await stack.merchant("Baraka Academy"), await stack.customer()
-    page = await open_app(browser, stack, amina, "/links/new")
+    page = await open_app(browser, stack, amina, "/links/new", timezone_id="Africa/Nairobi")
     await fill(page, What_it_is_for="Lawn mowing", Amount="300")
     await sees(page, "New payment link")
     await press(page, "Make the link")
@@ -176,12 +176,7 @@ async def test_links_and_schedules(stack, browser):
     await sees(page, MARKUP)
     await fill(page, PIN=PIN)
     await press(page, "Agree")
-    await sees(page, "Active", ".facts")
-
-    async def charged():
-        return await amina.balance() == "800.00"
-
-    await eventually(charged)
+    await sees(page, "KES 80.00", ".lines")
     await page.goto(f"{stack.url}/app/#/schedules/new")
     await fill(page, Their_number=school.till, Amount="45", PIN=PIN)
     await sees(page, "Nothing is paid today")
@@ -305,6 +300,6 @@ def test_every_label_is_translated_with_its_fields(language):
     folder = Path(labels.__file__).parent
     source = "".join(path.read_text() for path in (*folder.rglob("*.html"), *folder.rglob("*.js")))
     catalogue = labels.catalogue_of(language)
-    assert set(re.findall(r'\b[_t]\("([^"]+)"', source)) == catalogue.keys()
+    assert set(re.findall(r'\b[_t]\(\s*"([^"]+)"', source)) == catalogue.keys()
     for msgid, text in catalogue.items():
         assert set(re.findall("{.*?}", msgid)) == set(re.findall("{.*?}", text))

@@ -9,15 +9,21 @@ const PUSH = {
   on: { pushState: t("On for this device."), pushAction: t("Turn off notifications") },
   off: { pushState: t("Off for this device."), pushAction: t("Turn on notifications") },
   blocked: { pushState: t("Blocked. Allow them in this browser's settings for the site.") },
-  unsupported: { pushState: t("Not available here. On an iPhone, first add this app to the Home Screen.") },
+  unsupported: {
+    pushState: t("Not available here. On an iPhone, first add this app to the Home Screen."),
+  },
   unconfigured: { pushState: t("Requests reach you by USSD and SMS.") },
 };
 
 function cardRow(screen, card) {
   const expiry = t("Expires {date}", { date: `${card.exp_month}/${card.exp_year}` });
-  const row = piece("card", { name: cardName(card), detail: card.usable ? expiry : t("Type it in again to use it") });
+  const row = piece("card", {
+    name: cardName(card),
+    detail: card.usable ? expiry : t("Type it in again to use it"),
+  });
   onSubmit(row, async () => {
-    if (!confirm(t("Remove {card}? No schedule can charge it again.", { card: cardName(card) }))) return;
+    if (!confirm(t("Remove {card}? No schedule can charge it again.", { card: cardName(card) })))
+      return;
     await remove(`/v1/payer/cards/${card.id}`);
     await showAccount(screen);
   });

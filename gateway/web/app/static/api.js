@@ -5,7 +5,9 @@ import { t } from "./words.js";
 const TOKEN = "dialpay.token";
 const PATIENCE_MS = 30_000;
 
-const UNCONFIRMED = t("No answer came, so this is not confirmed. It is safe to send it again from here.");
+const UNCONFIRMED = t(
+  "No answer came, so this is not confirmed. It is safe to send it again from here.",
+);
 // The API words a payment's outcome for the payer, and other refusals only for programmers.
 const WORDING = {
   invalid_code: t("The code is wrong, used or expired."),
@@ -15,12 +17,15 @@ const WORDING = {
   weak_pin: t("That PIN is easy to guess. Avoid runs, repeats, years and your own number."),
   insufficient_funds: t("Your balance is too low."),
   source_unavailable: t("That cannot pay this amount."),
-  idempotency_key_reused: t("Your earlier try went through. Check it in History before you send another."),
+  idempotency_key_reused: t(
+    "Your earlier try went through. Check it in History before you send another.",
+  ),
 };
 
 export class Problem extends Error {
   constructor({ code, category, message, detail, tries_left }) {
-    const tries = tries_left === undefined ? "" : ` ${t("Tries left: {tries_left}.", { tries_left })}`;
+    const tries =
+      tries_left === undefined ? "" : ` ${t("Tries left: {tries_left}.", { tries_left })}`;
     super(message ?? (category === "unknown" ? UNCONFIRMED : (WORDING[code] ?? detail) + tries));
     Object.assign(this, { code, category });
   }
@@ -51,7 +56,12 @@ async function call(method, path, body, key) {
   const timer = setTimeout(() => patience.abort(), PATIENCE_MS);
   let response, answer;
   try {
-    response = await fetch(path, { method, headers, body: JSON.stringify(body), signal: patience.signal });
+    response = await fetch(path, {
+      method,
+      headers,
+      body: JSON.stringify(body),
+      signal: patience.signal,
+    });
     const text = await response.text();
     answer = text ? JSON.parse(text) : null;
     if (response.ok) return answer;
@@ -64,7 +74,11 @@ async function call(method, path, body, key) {
   if (answer?.code) throw new Problem(answer);
   throw new Problem(
     method === "GET"
-      ? { code: "offline", category: "retryable", message: t("Check your connection and try again.") }
+      ? {
+          code: "offline",
+          category: "retryable",
+          message: t("Check your connection and try again."),
+        }
       : { code: "offline", category: "unknown" },
   );
 }

@@ -26,14 +26,21 @@ export async function showHome(screen) {
   let shown;
 
   async function refresh() {
-    const [waiting, balance] = await Promise.all([get(WAITING), hasWallet && get("/v1/payer/balance")]);
+    const [waiting, balance] = await Promise.all([
+      get(WAITING),
+      hasWallet && get("/v1/payer/balance"),
+    ]);
     if (balance) root.querySelector("#balance").textContent = money(balance);
     // Redrawing an unchanged list would take the keyboard's place in it.
     if (JSON.stringify(waiting) === JSON.stringify(shown)) return;
-    const arrived = shown && waiting.data.find(({ id }) => !shown.data.some((old) => old.id === id));
-    if (arrived) speak(t("{payee} asks for {amount}.", { payee: arrived.payee_name, amount: money(arrived) }));
+    const arrived =
+      shown && waiting.data.find(({ id }) => !shown.data.some((old) => old.id === id));
+    if (arrived)
+      speak(t("{payee} asks for {amount}.", { payee: arrived.payee_name, amount: money(arrived) }));
     shown = waiting;
-    root.querySelector("#waiting").replaceChildren(list(WAITING, waiting, toLine, t("Nobody is asking you to pay.")));
+    root
+      .querySelector("#waiting")
+      .replaceChildren(list(WAITING, waiting, toLine, t("Nobody is asking you to pay.")));
   }
 
   await refresh();

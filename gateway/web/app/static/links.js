@@ -55,7 +55,10 @@ function drawLink(screen, link) {
   });
   onClick(root, "share", async ({ target }) => {
     if (navigator.share) return navigator.share({ url: link.url }).catch(() => {});
-    const copied = await navigator.clipboard.writeText(link.url).then(() => true, () => false);
+    const copied = await navigator.clipboard.writeText(link.url).then(
+      () => true,
+      () => false,
+    );
     target.textContent = copied ? t("Copied") : t("Copy it by hand");
   });
   onSubmit(root.querySelector("form"), async () => {
@@ -76,10 +79,24 @@ export const showLink = async (screen, id) => drawLink(screen, await get(`${LINK
 
 export async function showCheckout(screen, code) {
   const link = await get(`/v1/checkouts/${code}`);
-  if (link.status !== "active") return screen.show(view("ending", { title: t("Nothing to pay"), text: CLOSED[link.status] }));
-  const values = { ...link, payee: link.payee_name, price: link.amount && money(link), chosen: !link.amount, page: `/l/${code}` };
-  onSubmit(screen.show(view("checkout", values)).querySelector("form"), async ({ amount, pin }, key) => {
-    const payment = await post(`/v1/payer/checkouts/${code}/payments`, { amount: link.amount ?? amount, pin }, key);
-    screen.go(`/requests/${payment.id}`);
-  });
+  if (link.status !== "active")
+    return screen.show(view("ending", { title: t("Nothing to pay"), text: CLOSED[link.status] }));
+  const values = {
+    ...link,
+    payee: link.payee_name,
+    price: link.amount && money(link),
+    chosen: !link.amount,
+    page: `/l/${code}`,
+  };
+  onSubmit(
+    screen.show(view("checkout", values)).querySelector("form"),
+    async ({ amount, pin }, key) => {
+      const payment = await post(
+        `/v1/payer/checkouts/${code}/payments`,
+        { amount: link.amount ?? amount, pin },
+        key,
+      );
+      screen.go(`/requests/${payment.id}`);
+    },
+  );
 }

@@ -72,8 +72,11 @@ class Screen {
 
 function markTab() {
   const tabs = document.getElementById("tabs");
-  const here = [...tabs.children].filter((tab) => location.hash.startsWith(tab.hash)).pop() ?? tabs.children[0];
-  for (const tab of tabs.children) tab.setAttribute("aria-current", tab === here ? "page" : "false");
+  const here =
+    [...tabs.children].filter((tab) => location.hash.startsWith(tab.hash)).pop() ??
+    tabs.children[0];
+  for (const tab of tabs.children)
+    tab.setAttribute("aria-current", tab === here ? "page" : "false");
   tabs.hidden = !session.token;
 }
 

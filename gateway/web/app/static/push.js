@@ -9,7 +9,10 @@ let serverKey;
 
 async function fetchServerKey() {
   serverKey ??= await get("/v1/push/vapid-key").then(
-    ({ public_key }) => Uint8Array.from(atob(public_key.replaceAll("-", "+").replaceAll("_", "/")), (c) => c.charCodeAt(0)),
+    ({ public_key }) =>
+      Uint8Array.from(atob(public_key.replaceAll("-", "+").replaceAll("_", "/")), (c) =>
+        c.charCodeAt(0),
+      ),
     () => null,
   );
   return serverKey;
@@ -19,7 +22,12 @@ const subscription = async () => (await worker)?.pushManager?.getSubscription();
 
 function register(made) {
   const { endpoint, keys } = made.toJSON();
-  return post("/v1/payer/devices", { service: "webpush", token: endpoint, p256dh: keys.p256dh, auth: keys.auth });
+  return post("/v1/payer/devices", {
+    service: "webpush",
+    token: endpoint,
+    p256dh: keys.p256dh,
+    auth: keys.auth,
+  });
 }
 
 export async function pushState() {
@@ -31,15 +39,23 @@ export async function pushState() {
 
 async function subscribeBrowser() {
   const { pushManager } = await navigator.serviceWorker.ready;
-  return pushManager.subscribe({ userVisibleOnly: true, applicationServerKey: serverKey }).catch(() => {
-    throw new Problem({ code: "push_failed", message: t("This browser could not reach its notification service.") });
-  });
+  return pushManager
+    .subscribe({ userVisibleOnly: true, applicationServerKey: serverKey })
+    .catch(() => {
+      throw new Problem({
+        code: "push_failed",
+        message: t("This browser could not reach its notification service."),
+      });
+    });
 }
 
 export async function subscribe() {
   // First, since browsers ask only in direct answer to a tap.
   if ((await Notification.requestPermission()) !== "granted") {
-    throw new Problem({ code: "push_refused", message: t("Notifications were not allowed in this browser.") });
+    throw new Problem({
+      code: "push_refused",
+      message: t("Notifications were not allowed in this browser."),
+    });
   }
   const made = await subscribeBrowser();
   try {
@@ -61,7 +77,8 @@ export async function unsubscribe() {
 export async function keepSubscribed() {
   const made = await subscription();
   if (!made || !(await fetchServerKey())) return;
-  if (new Uint8Array(made.options.applicationServerKey).join() === serverKey.join()) return register(made);
+  if (new Uint8Array(made.options.applicationServerKey).join() === serverKey.join())
+    return register(made);
   await made.unsubscribe();
   return register(await subscribeBrowser());
 }

@@ -5,7 +5,12 @@ import { fetchSources, offerSources } from "./sources.js";
 import { onSubmit, view } from "./views.js";
 import { moment, money, t } from "./words.js";
 
-const WHERE = { app: t("in the app"), ussd: t("by USSD"), web: t("on the web"), schedule: t("by schedule") };
+const WHERE = {
+  app: t("in the app"),
+  ussd: t("by USSD"),
+  web: t("on the web"),
+  schedule: t("by schedule"),
+};
 const RESULTS = {
   processing: {
     tone: "wait",
@@ -13,8 +18,14 @@ const RESULTS = {
     text: t("Approve it if your phone asks. Do not pay again: the result will show here."),
   },
   declined: { title: t("Declined"), text: t("You declined this request.") },
-  cancelled: { title: t("Cancelled"), text: t("This request was withdrawn. There is nothing to pay.") },
-  expired: { title: t("Expired"), text: t("This request ran out. Ask for a new one if you still want to pay.") },
+  cancelled: {
+    title: t("Cancelled"),
+    text: t("This request was withdrawn. There is nothing to pay."),
+  },
+  expired: {
+    title: t("Expired"),
+    text: t("This request ran out. Ask for a new one if you still want to pay."),
+  },
 };
 const OPEN = ["pending", "processing"];
 
@@ -29,16 +40,26 @@ const facts = (request) => ({
 
 // `setback` is what the payer is told of their last attempt, if it ended unpaid.
 function result(request, { answer, watched, setback }) {
-  if (setback) return { tone: "wait", title: setback.outcome === "failed" ? t("Not paid") : t("Not confirmed"), text: setback.message };
+  if (setback)
+    return {
+      tone: "wait",
+      title: setback.outcome === "failed" ? t("Not paid") : t("Not confirmed"),
+      text: setback.message,
+    };
   if (request.status !== "paid") return RESULTS[request.status];
-  if (request.kind === "topup") return { tone: "good", title: t("Topped up"), text: t("It is in your wallet.") };
+  if (request.kind === "topup")
+    return { tone: "good", title: t("Topped up"), text: t("It is in your wallet.") };
   const where = WHERE[request.paid_via];
   const elsewhere = answer?.outcome === "already_paid" || (watched === "pending" && !answer);
   const told = answer?.outcome !== "processing" && answer?.message;
   return {
     tone: "good",
     title: elsewhere ? t("Already paid") : t("Paid"),
-    text: told || (elsewhere ? t("This was paid {where}. There is nothing more to pay.", { where }) : t("Paid {where}.", { where })),
+    text:
+      told ||
+      (elsewhere
+        ? t("This was paid {where}. There is nothing more to pay.", { where })
+        : t("Paid {where}.", { where })),
   };
 }
 
@@ -102,7 +123,9 @@ class Followed {
       failed: setback?.message,
     });
     const chosen = payable && offerSources(root.querySelector("#pay"), sources);
-    onSubmit(root.querySelector("#pay"), () => this.#act(chosen().card_id ? "pay-by-card" : "pay", chosen()));
+    onSubmit(root.querySelector("#pay"), () =>
+      this.#act(chosen().card_id ? "pay-by-card" : "pay", chosen()),
+    );
     onSubmit(root.querySelector("#decline"), () => this.#act("decline"));
     onSubmit(root.querySelector("#block"), () => this.#block());
     this.screen.show(root);

@@ -27,7 +27,9 @@ const scheduleLine = (schedule) => ({
 
 export async function showSchedules(screen) {
   const root = view("schedules");
-  root.append(await fetchList(`${SCHEDULES}?limit=30`, scheduleLine, t("You have no recurring payments.")));
+  root.append(
+    await fetchList(`${SCHEDULES}?limit=30`, scheduleLine, t("You have no recurring payments.")),
+  );
   screen.show(root);
 }
 
@@ -45,7 +47,10 @@ export function showNewSchedule(screen) {
 
 function consent({ status, starts_on, time_zone }, amount, newAmount) {
   if (newAmount) {
-    return { action: t("Agree to {amount}", { amount }), note: t("They ask to change the amount to {amount}.", { amount }) };
+    return {
+      action: t("Agree to {amount}", { amount }),
+      note: t("They ask to change the amount to {amount}.", { amount }),
+    };
   }
   if (status === "paused") return { action: t("Resume") };
   const today = new Date().toLocaleDateString("en-CA", { timeZone: time_zone });
@@ -58,7 +63,10 @@ function consent({ status, starts_on, time_zone }, amount, newAmount) {
 
 function terms(schedule) {
   const { status, next_at, time_zone, count, ends_on } = schedule;
-  const ends = [count && t("After payment number {count}", { count }), ends_on && day(ends_on)].filter(Boolean);
+  const ends = [
+    count && t("After payment number {count}", { count }),
+    ends_on && day(ends_on),
+  ].filter(Boolean);
   return {
     amount: money(schedule),
     payee: schedule.payee_name,
@@ -71,6 +79,18 @@ function terms(schedule) {
     method: schedule.method && nameOf(schedule.method),
     paused: status === "paused" && (PAUSED[schedule.reason] ?? t("This is paused.")),
   };
+}
+
+function fetchDates(path, { currency, time_zone }) {
+  const toLine = (due) => ({
+    href: due.request_id && `#/requests/${due.request_id}`,
+    title: moment(due.due_at, time_zone),
+    detail: due.receipt,
+    figure: money({ amount: due.amount, currency }),
+    badge: nameOf(due.request_status ?? due.outcome),
+    tone: due.request_status,
+  });
+  return fetchList(`${path}/occurrences?limit=10`, toLine, t("No payment has fallen due yet."));
 }
 
 export async function showSchedule(screen, id, changed) {
@@ -89,26 +109,28 @@ export async function showSchedule(screen, id, changed) {
     pausable: status === "active",
     cancellable: ["active", "paused"].includes(status),
   });
-  const change = async (action, body) => showSchedule(screen, id, await post(`${path}/${action}`, body));
+  const change = async (action, body) =>
+    showSchedule(screen, id, await post(`${path}/${action}`, body));
   const form = (name) => root.querySelector(`#${name}`);
   const chosen = sources.length && offerSources(form("agree"), sources, schedule.method);
   onSubmit(form("agree"), () => change("agree", { amount, ...chosen() }));
   onSubmit(form("decline"), () => change("decline"));
   onSubmit(form("pause"), () => change("pause"));
   onSubmit(form("skip"), async () => {
-    if (confirm(t("Skip the payment of {next}?", terms(schedule)))) await change("skip", { number: next_number });
+    if (confirm(t("Skip the payment of {next}?", terms(schedule))))
+      await change("skip", { number: next_number });
   });
   onSubmit(form("cancel"), async () => {
-    if (confirm(t("Cancel these payments to {payee} for good?", terms(schedule)))) await change("cancel");
+    if (confirm(t("Cancel these payments to {payee} for good?", terms(schedule))))
+      await change("cancel");
   });
-  const toLine = (due) => ({
-    href: due.request_id && `#/requests/${due.request_id}`,
-    title: moment(due.due_at, schedule.time_zone),
-    detail: due.receipt,
-    figure: money({ amount: due.amount, currency }),
-    badge: nameOf(due.request_status ?? due.outcome),
-    tone: due.request_status,
-  });
-  if (status !== "proposed") root.append(await fetchList(`${path}/occurrences?limit=10`, toLine, t("No payment has fallen due yet.")));
+  if (status !== "proposed") root.append(await fetchDates(path, schedule));
+  const refresh = async () => {
+    const now = await get(path);
+    if (screen.refresh === refresh && JSON.stringify(now) !== JSON.stringify(schedule))
+      await showSchedule(screen, id, now);
+  };
+  // Not while a PIN may be being typed.
+  screen.refresh = status === "active" && !asks ? refresh : null;
   screen.show(root);
 }

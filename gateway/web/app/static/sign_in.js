@@ -31,7 +31,10 @@ function register(screen, known) {
   const form = screen.show(view("register", known)).querySelector("form");
   onClick(form, "restart", () => askNumber(screen, msisdn));
   onSubmit(form, async ({ code, name, pin, again }) => {
-    if (pin !== again) throw new Problem({ code: "pins_differ", message: t("The two PINs are not the same.") });
-    session.open((await post("/v1/auth/registrations", { msisdn, code, name, pin, language: LANGUAGE })).token);
+    if (pin !== again)
+      throw new Problem({ code: "pins_differ", message: t("The two PINs are not the same.") });
+    session.open(
+      (await post("/v1/auth/registrations", { msisdn, code, name, pin, language: LANGUAGE })).token,
+    );
   });
 }

@@ -9,7 +9,9 @@ export async function fetchSources(path) {
   const [sources, cards] = await Promise.all([get(`${path}/sources`), get("/v1/payer/cards")]);
   return [
     ...sources.data.map((source) => ({ ...source, label: sourceName(source) })),
-    ...cards.data.filter((card) => card.usable).map((card) => ({ name: card.id, method: "card", label: cardName(card) })),
+    ...cards.data
+      .filter((card) => card.usable)
+      .map((card) => ({ name: card.id, method: "card", label: cardName(card) })),
   ];
 }
 
@@ -18,7 +20,12 @@ export function offerSources(form, sources, preferredMethod) {
   const { pin } = form.elements;
   form.querySelector("#sources").append(...sources.map((source) => piece("source", source)));
   const radios = [...form.querySelectorAll("[name=source]")];
-  radios[Math.max(0, sources.findIndex(({ method }) => method === preferredMethod))].checked = true;
+  radios[
+    Math.max(
+      0,
+      sources.findIndex(({ method }) => method === preferredMethod),
+    )
+  ].checked = true;
   const chosen = () => sources[radios.findIndex((radio) => radio.checked)];
   const follow = () => {
     const ownPrompt = chosen().method === "mobile_money";

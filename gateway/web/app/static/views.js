@@ -27,7 +27,8 @@ export function view(name, values = {}) {
 export const piece = (name, values) => view(name, values).firstElementChild;
 
 // An empty field is one that the API should not be given.
-export const filled = (fields) => Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== ""));
+export const filled = (fields) =>
+  Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== ""));
 
 export function speak(text) {
   document.getElementById("spoken").textContent = text;
@@ -44,7 +45,8 @@ export function onSubmit(form, act) {
     event.preventDefault();
     if (form.hasAttribute("aria-busy")) return;
     const notice = form.querySelector("[data-fault]");
-    const tell = (text, tone) => Object.assign(notice, { textContent: text ?? "", className: `notice ${tone}` });
+    const tell = (text, tone) =>
+      Object.assign(notice, { textContent: text ?? "", className: `notice ${tone}` });
     const fields = Object.fromEntries(new FormData(form));
     tell("", "bad");
     form.setAttribute("aria-busy", "true");

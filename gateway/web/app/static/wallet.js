@@ -5,7 +5,11 @@ import { fetchList, onSubmit, view } from "./views.js";
 import { moment, money, nameOf, t } from "./words.js";
 
 const WITHDRAWALS = {
-  pending: { tone: "wait", title: t("On its way"), text: t("This is set aside from your balance. Do not send it again.") },
+  pending: {
+    tone: "wait",
+    title: t("On its way"),
+    text: t("This is set aside from your balance. Do not send it again."),
+  },
   succeeded: { tone: "good", title: t("Withdrawn"), text: t("The money has been sent.") },
   failed: { tone: "bad", title: t("Not sent"), text: t("The money is back in your wallet.") },
 };
@@ -32,7 +36,11 @@ export async function showWithdrawal(screen, id) {
     screen.refresh = sent.status === "pending" ? refresh : null;
     if (sent.status === shown) return;
     shown = sent.status;
-    const facts = { amount: money(sent), when: moment(sent.created_at), receipt: sent.provider_receipt };
+    const facts = {
+      amount: money(sent),
+      when: moment(sent.created_at),
+      receipt: sent.provider_receipt,
+    };
     screen.show(view("result", { ...facts, ...WITHDRAWALS[shown] }));
   }
   await refresh();

@@ -5,7 +5,8 @@ export const LANGUAGE = document.documentElement.lang;
 const CATALOGUE = JSON.parse(document.getElementById("catalogue").textContent);
 const LOCALE = LANGUAGE === "en" ? "en-GB" : LANGUAGE;
 
-export const t = (msgid, fields) => (CATALOGUE[msgid] ?? msgid).replace(/\{(\w+)\}/g, (_, name) => fields[name]);
+export const t = (msgid, fields) =>
+  (CATALOGUE[msgid] ?? msgid).replace(/\{(\w+)\}/g, (_, name) => fields[name]);
 
 // Loads the app again in that language. Asking once is enough, even if a cached page answers.
 export function useLanguage(language) {
@@ -44,7 +45,8 @@ const NAMES = {
 export const sentence = (text) => text[0].toUpperCase() + text.slice(1);
 export const nameOf = (code) => NAMES[code] ?? sentence(code.replaceAll("_", " "));
 export const sourceName = ({ name, method }) => NAMES[name] ?? nameOf(method);
-export const cardName = ({ brand, last4 }) => t("{brand} ending {last4}", { brand: sentence(brand), last4 });
+export const cardName = ({ brand, last4 }) =>
+  t("{brand} ending {last4}", { brand: sentence(brand), last4 });
 
 // On the digits themselves, so that no amount passes through a floating-point number.
 export function money({ amount, currency }) {
@@ -56,7 +58,15 @@ export function money({ amount, currency }) {
 export function moment(text, timeZone) {
   const at = new Date(text);
   const year = at.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
-  return at.toLocaleString(LOCALE, { day: "numeric", month: "short", year, hour: "2-digit", minute: "2-digit", timeZone });
+  return at.toLocaleString(LOCALE, {
+    day: "numeric",
+    month: "short",
+    year,
+    hour: "2-digit",
+    minute: "2-digit",
+    timeZone,
+  });
 }
 
-export const day = (date) => new Date(date).toLocaleDateString(LOCALE, { dateStyle: "medium", timeZone: "UTC" });
+export const day = (date) =>
+  new Date(date).toLocaleDateString(LOCALE, { dateStyle: "medium", timeZone: "UTC" });

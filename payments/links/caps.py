@@ -1,7 +1,7 @@
 """What keeps a link from being used to test cards, pester a phone or shut out its real payer.
 
 A typed number proves nothing, so its tries are counted apart from its owner's, and running out
-of them only asks for an SMS code. A stranger therefore cannot lock anyone out.
+of them only asks for an SMS code. A stranger therefore cannot lock out a number or a link.
 """
 
 from payments.core import Core

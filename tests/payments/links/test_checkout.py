@@ -228,3 +228,9 @@ async def test_a_payee_whose_link_is_used_to_test_cards_asks_for_codes(start):
     assert (await typed.pay(link))["code"] == "code_required"
     assert (await typed.pay(elsewhere)).status == 201
     assert (await (await Guest.of(stack, proven=True)).pay(link)).status == 201
+
+
+async def test_without_own_wallets_a_link_is_paid_from_the_operators(start, world):
+    wallet = world.services["operator_wallet"]
+    stack = await start(wallets=False, providers={"operator_wallet": wallet.settings})
+    merchant, link = await lawn(stack, "KE")

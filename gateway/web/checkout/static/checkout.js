@@ -6,7 +6,7 @@ const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 function loadProvider({ script, key }) {
   return new Promise((resolve, reject) => {
     const tag = Object.assign(document.createElement("script"), { src: script });
-    tag.onload = () => resolve(window.Stripe(key, { locale: document.documentElement.lang === "fr" ? "fr" : "auto" }));
+    tag.onload = () => resolve(window.Stripe(key));
     tag.onerror = reject;
     document.head.append(tag);
   });
@@ -58,7 +58,8 @@ function takeCards(form, box) {
 
 async function authenticate(form, path) {
   const stripe = await loadProvider(form.dataset);
-  await stripe.handleNextAction({ clientSecret: form.dataset.secret });
+  // It throws if the challenge ended before a reload. Either way the server asks the provider.
+  await stripe.handleNextAction({ clientSecret: form.dataset.secret }).catch(() => {});
   await fetch(`${path}/authenticated`, { method: "POST", body: new URLSearchParams(new FormData(form)) });
 }
 

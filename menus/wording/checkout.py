@@ -28,7 +28,7 @@ _WORDS = {
     "save_card": N_("Save this card"),
     "pay_amount": N_("Pay {amount}"),
     "pay": N_("Pay now"),
-    "proposes": N_("Suggested: {how_often}. You choose after paying, if you let us remember you."),
+    "proposes": N_("This is one payment. Afterwards you may choose to repeat it {how_often}."),
     "personal": N_("A personal account, not a business. Pay only someone you know."),
     "use_app": N_("Pay from your {operator} wallet"),
     "languages": N_("Languages"),
@@ -116,7 +116,7 @@ _WORDS = {
     "skip": N_("Skip next"),
     "pause": N_("Pause"),
     "resume": N_("Resume"),
-    "cancel": N_("Cancel for good"),
+    "cancel": N_("Cancel"),
     "decline": N_("Decline"),
     "no_source": N_("To agree, first save a card by paying a link in this browser."),
     # The guest's page.

@@ -234,3 +234,12 @@ async def test_without_own_wallets_a_link_is_paid_from_the_operators(start, worl
     wallet = world.services["operator_wallet"]
     stack = await start(wallets=False, providers={"operator_wallet": wallet.settings})
     merchant, link = await lawn(stack, "KE")
+    wallet.open_account(KENYAN, pin=PIN, balance="100")
+    code = await new_code(stack, KENYAN)
+    session = await stack.api.post("/v1/auth/payer-sessions", msisdn=KENYAN, code=code, pin=PIN)
+    app, path = stack.client(session["token"]), f"/v1/payer/checkouts/{link['code']}/payments"
+    assert (await app.post(path, amount="15", pin="1111"))["code"] == "wrong_pin"
+    await merchant.until((await app.post(path, amount="15", pin=PIN))["id"], "paid")
+    assert wallet.balance(KENYAN) == 85
+    guest = await Guest.of(stack, KENYAN, proven=True)
+    assert (await guest.api.get("/v1/guest/payments"))["data"] == []

@@ -26,9 +26,11 @@ def card_number(page):
     return frame.get_by_label("Card number")
 
 
-async def type_card(page, number=GOOD):
-    await card_number(page).fill(number)
-    await page.keyboard.type("\t1240\t123")
+async def type_in(page, *fields):
+    """With a Tab before each."""
+    for text in fields:
+        await page.keyboard.press("Tab")
+        await page.keyboard.type(text)
 
 
 async def test_a_new_guest_pays_returns_upgrades_and_finds_everything(stack, browser):
@@ -37,7 +39,8 @@ async def test_a_new_guest_pays_returns_upgrades_and_finds_everything(stack, bro
     sent_to_us = []
     page.on("request", lambda r: r.url.startswith(stack.url) and sent_to_us.append(r.post_data))
     await page.get_by_label("Your phone number").fill("(202) 555-0143")
-    await type_card(page)
+    await card_number(page).fill(GOOD)
+    await type_in(page, "1240", "123")
     await page.get_by_label("Remember me").check()
     await press(page, "Pay USD 15.00")
     await sees(page, "Enter your code")
@@ -97,10 +100,13 @@ async def test_3d_secure_by_keyboard_survives_double_taps_refresh_and_back(stack
     _, link = await lawn(stack, single_use=False)
     page = await browser.open(link["url"])
     await expect(card_number(page)).to_be_visible()
-    await page.keyboard.type("\t2025550143\n")
+    await type_in(page, "2025550143\n")
     await expect(page.get_by_role("alert")).to_contain_text("card number is incomplete")
     await expect(card_number(page)).to_be_focused()
-    await page.keyboard.type(f"{CHALLENGED}\t1240\t123\t\t\n\n")
+    await page.keyboard.type(CHALLENGED)
+    await type_in(page, "1240", "123")
+    await page.get_by_role("button", name="Pay USD").press("Enter")
+    await page.keyboard.press("Enter")
 
     complete = page.frame_locator('iframe[title="3-D Secure"]').get_by_text("Complete")
     await expect(complete).to_be_visible()

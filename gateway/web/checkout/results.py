@@ -33,7 +33,7 @@ async def page(visit: Visit[Any], payment: Progress, link: Link | None) -> web.R
         time = request.settled_at and show_time(request.settled_at, request.time_zone)
         return render(visit, "paid.html", offer=offer, time=time, **values)
     if payment.state == "failed":
-        reason = notices.failed(request, payment.code, visitor.language(visit))
+        reason = notices.failed(request, payment.code, visit.language())
         return render(visit, "failed.html", reason=reason, **values)
     provider = core.providers.get(payment.provider or "")
     fields = provider if payment.next_action and isinstance(provider, CardProvider) else None

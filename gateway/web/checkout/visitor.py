@@ -21,7 +21,6 @@ from payments.phones import mask
 PACKAGE = "gateway.web.checkout"
 
 _SESSION_COOKIE = "guest"
-_LANGUAGE_COOKIE = "language"
 _LONGEST_COOKIE_S = 400 * 86_400
 
 
@@ -58,18 +57,8 @@ async def forget(visit: Visit[Any]) -> None:
     visit.forget_cookie(_SESSION_COOKIE)
 
 
-def language(visit: Visit[Any]) -> str:
-    if (chosen := visit.http.query.get("language", "")) in LANGUAGES:
-        visit.set_cookie(_LANGUAGE_COOKIE, chosen, _LONGEST_COOKIE_S)
-    # Browsers list their languages best first.
-    accepted = visit.http.headers.get("Accept-Language", "").lower().split(",")
-    wanted = [visit.cookie(_LANGUAGE_COOKIE), *(tag.strip()[:2] for tag in accepted)]
-    default = visit.core.settings.menus.default_language
-    return next((code for code in wanted if code in LANGUAGES), default)
-
-
 def render(visit: Visit[Any], template: str, status: int = 200, **values: Any) -> web.Response:
-    spoken = language(visit)
+    spoken = visit.language()
 
     def show_date(day: date) -> str:
         return format_date(day, "d MMM y", locale=spoken)

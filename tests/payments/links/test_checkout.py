@@ -8,7 +8,7 @@ from payments import accounts, links, progress
 from payments.errors import Unavailable
 from payments.links import caps
 from payments.settlement import payouts
-from tests.support.checkout import CHALLENGED, DECLINED, GOOD, Guest, lawn, stripe
+from tests.support.checkout import CHALLENGED, DECLINED, GOOD, Guest, lawn, new_code, stripe
 from tests.support.stack import PIN, eventually
 
 KENYAN = "+254712000901"

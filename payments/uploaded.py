@@ -24,6 +24,7 @@ PHONE = Column(
 CURRENCY = Column("currency", ("sarafu", "devise"), required=False)
 
 _CURRENCY_IN_HEADING = re.compile(r"[(\[]([A-Z]{3})[)\]]")
+_TOTAL = re.compile(r"(?:grand |sub-?)?totals?:?|jumla", re.IGNORECASE)
 # This many take a millisecond or two; then other callers get their turn.
 _ROWS_PER_TURN = 10
 
@@ -41,12 +42,12 @@ def _read(data: bytes, columns: Sequence[Column], money: Column, limits: Limits)
         headed = row.has(money.name) and _CURRENCY_IN_HEADING.search(row.heading(money.name))
         stated = headed[1] if headed and limits.for_currency(headed[1]) else ""
         try:
-            wanted = (row[column.name] for column in columns)
-            written.append(Written(row.line, (*wanted, row[CURRENCY.name] or stated)))
+            wanted = [" ".join(row[column.name].split()) for column in columns]
+            if row[PHONE.name] or not any(map(_TOTAL.fullmatch, row.cells)):
+                written.append(Written(row.line, (*wanted, row[CURRENCY.name] or stated)))
         except Invalid as fault:
-            written.append(
-                Written(row.line, ("",) * (len(columns) + 1), fault.with_traceback(None))
-            )
+            blank = ("",) * (len(columns) + 1)
+            written.append(Written(row.line, blank, fault.with_traceback(None)))
         if len(written) % _ROWS_PER_TURN == 0:
             time.sleep(0)  # Hands the interpreter to the event loop's thread.
     if not written:

@@ -105,7 +105,7 @@ def _digest(*parts: object) -> bytes:
 
 def _folded(text: str | None) -> str:
     """Without what a spreadsheet or our own export changes in passing."""
-    return " ".join((text or "").casefold().split()).lstrip("'0")
+    return (text or "").casefold().lstrip("'0")
 
 
 async def upload(

@@ -76,7 +76,7 @@ async def enrol(core: Core, roll: Roll, actor: str, *, preview: bool) -> Report:
             await _enrol_batch(core, batch, report, actor)
     report.faults.sort(key=lambda fault: fault.line)
     if not preview:
-        summary = {**report.actions, "faults": len(report.faults), "credited": report.credited}
+        summary = {"rows": report.actions, "faults": len(report.faults), "sums": report.credited}
         await core.db.value("SELECT audit($1, 'members.import', 'members', $2)", actor, summary)
     return report
 

@@ -92,7 +92,7 @@ class Roll:
             raise Invalid(
                 "invalid_member_number", "A member number is 1 to 30 plain letters and digits."
             )
-        language = self._languages.get(anyascii(entry.language.strip()).lower())
+        language = self._languages.get(anyascii(entry.language).strip(" .").lower())
         if entry.language.strip() and language is None:
             raise Invalid("unknown_language", f"The language must be one of {self._codes}.")
         opening = self._opening(entry, currency)

@@ -82,5 +82,8 @@ def _move(
     claim.provider, claim.instrument = schedule.source, cards.get(schedule.card_id)
     if schedule.method == "card" and claim.instrument is None:
         return None
+    if schedule.method == "mobile_money":
+        # A first charge may follow a USSD dialogue, which must close before the provider's opens.
+        claim.delay_s = core.settings.settlement.dialogue_close_s
     able = can_collect(core, schedule.source, schedule.msisdn, schedule.amount, schedule.currency)
     return claim if able else None

@@ -86,6 +86,12 @@ def _summary(upload: Upload) -> BulkUpload:
     )
 
 
+def _row(row: records.Row, currency: str) -> BulkRow:
+    fields = asdict(row)
+    fields["amount"] = row.amount and format_amount(row.amount, currency)
+    return BulkRow(**fields)
+
+
 async def _progress(call: Call[MerchantKey], upload: Upload) -> BulkProgress:
     counts, paid = await records.progress(call.core, upload)
     return BulkProgress(
@@ -122,12 +128,7 @@ async def list_upload_rows(call: Call[MerchantKey], id: str, query: RowFilter) -
     upload = await records.get(call.core, call.caller.merchant_id, id)
     after_line = int(query.cursor or 0)
     found = await records.rows(call.core.db, upload, query.limit + 1, after_line, query.state)
-    shown = [
-        BulkRow(
-            **asdict(row) | {"amount": row.amount and format_amount(row.amount, upload.currency)}
-        )
-        for row in found
-    ]
+    shown = [_row(row, upload.currency) for row in found]
     return page(shown, query, lambda row: str(row.line))
 
 

@@ -122,6 +122,11 @@ BEGIN
     ) THEN
         RETURN;
     END IF;
+    -- A date that came during a pause stays unpaid, even if no scheduler was running to see it.
+    WHILE s.status = 'paused' AND s.next_at <= now() LOOP
+        PERFORM close_occurrence(s, 'skipped', 'paused');
+        s := lock_schedule(p_id, role, account, '{paused}');
+    END LOOP;
     s.amount := shown_amount;
     s.msisdn := coalesce((SELECT msisdn FROM accounts WHERE id = s.payer_id), s.msisdn);
     PERFORM check_schedule(s);

@@ -103,6 +103,14 @@ async def test_skipped_and_paused_dates_are_never_charged_later(stack, shop, ami
     assert await history(shop, schedule) == ["paid", "skipped: payer", "skipped: paused", "paid"]
 
 
+async def test_a_date_that_came_while_paused_and_unwatched_stays_unpaid(stack, shop, amina):
+    schedule = await agreed(shop, amina)
+    await act(amina, schedule, "pause")
+    await act(amina, schedule, "agree", amount="100", pin=amina.pin)
+    await drain(stack)
+    assert await history(shop, schedule) == ["skipped: paused"]
+
+
 async def test_cancelling_also_cancels_the_unpaid_request(stack, shop, amina):
     schedule = await agreed(shop, amina, "5000")
     await drain(stack)

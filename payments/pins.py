@@ -85,23 +85,24 @@ async def check_at_operator(core: Core, msisdn: str, pin: str, operation_id: str
         raise refusal("pin_not_set" if answer == "no_account" else answer)
 
 
-async def change(
-    core: Core, account_id: str, msisdn: str, old: str, new: str, operation_id: str
+async def replace(
+    core: Core,
+    account_id: str,
+    msisdn: str,
+    given: bytes,
+    new: str,
+    operation_id: str,
+    *,
+    first: bool,
 ) -> None:
-    """Also signs the account out everywhere."""
-    check_strength(new, msisdn)
-    given, replacement = proof(core, account_id, old), proof(core, account_id, new)
-    await _check(core, account_id, given, operation_id, ["set"], replacement)
+    """Set a new PIN and sign the account out everywhere. A wrong `given` counts as a PIN try.
 
-
-async def choose_first(
-    core: Core, account_id: str, msisdn: str, secret: str, new: str, operation_id: str
-) -> None:
-    """Set a PIN with a member number or the operator's reset code. Guesses count as PIN tries."""
+    `given` is the old PIN's `proof`, or with `first` a member number's or reset code's
+    `setup_proof`.
+    """
     check_strength(new, msisdn)
-    given, replacement = setup_proof(core, account_id, secret), proof(core, account_id, new)
-    states = ["member_number", "reset_code"]
-    await _check(core, account_id, given, operation_id, states, replacement)
+    states = ["member_number", "reset_code"] if first else ["set"]
+    await _check(core, account_id, given, operation_id, states, proof(core, account_id, new))
 
 
 async def unlock(core: Core, account_id: str, actor: str) -> None:

@@ -21,6 +21,11 @@ async def answer(core, customer, pin, operation="op"):
     return "ok"
 
 
+async def change(core, customer, old, new, operation, first=False):
+    given = (pins.setup_proof if first else pins.proof)(core, customer.id, old)
+    await pins.replace(core, customer.id, customer.msisdn, given, new, operation, first=first)
+
+
 async def end_lock(stack):
     await stack.db.value("UPDATE accounts SET pin_locked_until = now()")
 
@@ -66,7 +71,7 @@ async def test_each_round_of_misses_locks_for_longer(stack):
 async def test_a_change_sent_twice_costs_no_try_and_signs_out(stack):
     amina = await stack.customer()
     for _ in range(2):
-        await pins.change(stack.core, amina.id, amina.msisdn, amina.pin, "7305", "change")
+        await change(stack.core, amina, amina.pin, "7305", "change")
     assert await stack.db.value("SELECT pin_misses FROM accounts") == []
     assert await answer(stack.core, amina, "7305") == "ok"
     assert (await amina.api.get("/v1/payer/balance")).status == 401
@@ -74,11 +79,11 @@ async def test_a_change_sent_twice_costs_no_try_and_signs_out(stack):
 
 async def test_a_repeated_change_is_no_way_to_guess(stack):
     amina = await stack.customer()
-    await pins.change(stack.core, amina.id, amina.msisdn, amina.pin, "7305", "change")
+    await change(stack.core, amina, amina.pin, "7305", "change")
     codes = []
     for guess in ("7302", "7303", "7304", "7305"):
         with pytest.raises(Refusal) as refused:
-            await pins.change(stack.core, amina.id, amina.msisdn, "0000", guess, "change")
+            await change(stack.core, amina, "0000", guess, "change")
         codes.append(refused.value.code)
     assert codes == ["wrong_pin", "wrong_pin", "pin_locked", "pin_locked"]
 
@@ -89,11 +94,11 @@ async def test_a_reset_code_works_only_after_cooling_off_and_only_to_choose_a_pi
     await pins.unlock(stack.core, amina.id, "test")
     assert (await amina.api.get("/v1/payer/balance")).status == 401
     with pytest.raises(Refusal, match="cooling off"):
-        await pins.choose_first(stack.core, amina.id, amina.msisdn, code, "7305", "first")
+        await change(stack.core, amina, code, "7305", "first", first=True)
     await end_lock(stack)
     assert await answer(stack.core, amina, code) == "pin_not_set"
     assert await answer(stack.core, amina, amina.pin) == "pin_not_set"
-    await pins.choose_first(stack.core, amina.id, amina.msisdn, code, "7305", "first")
+    await change(stack.core, amina, code, "7305", "first", first=True)
     assert await answer(stack.core, amina, "7305") == "ok"
 
 

@@ -40,7 +40,7 @@ CREATE INDEX requests_of_payer ON requests (payer_id, id);
 CREATE INDEX open_requests_of_payer ON requests (payer_id, id)
     WHERE status IN ('pending', 'processing');
 CREATE INDEX requests_to_expire ON requests (expires_at) WHERE status = 'pending';
-CREATE INDEX requests_by_reference ON requests (reference) WHERE reference IS NOT NULL;
+CREATE INDEX requests_by_reference ON requests (reference, payee_id, id) WHERE reference IS NOT NULL;
 CREATE INDEX requests_of_origin ON requests (origin_id, id) WHERE origin_id IS NOT NULL;
 CREATE INDEX requests_of_guest_number ON requests (msisdn, id) WHERE payer_id IS NULL;
 CREATE UNIQUE INDEX one_request_per_receipt ON requests (receipt) WHERE receipt IS NOT NULL;

@@ -9,8 +9,9 @@ from gateway.api.routing import Amount, Body, Call, Currency, Page, Paging, page
 from payments import links, requests
 from payments.core import Core
 from payments.limits import amount_limits
-from payments.links import Link, Repeats, Status
+from payments.links import Link, Status
 from payments.money import format_amount, parse_amount
+from payments.schedules.records import Frequency
 
 
 class NewLink(Body):
@@ -21,7 +22,9 @@ class NewLink(Body):
     single_use: (
         Annotated[bool, Meta(description="By default, true if there is an amount.")] | None
     ) = None
-    repeats: Annotated[Repeats, Meta(description="Proposes a schedule to the payer.")] | None = None
+    repeats: Annotated[Frequency, Meta(description="Proposes a schedule to the payer.")] | None = (
+        None
+    )
     expires_in: (
         Annotated[int, Meta(ge=1, le=links.LONGEST_LIFETIME_S, description="Seconds.")] | None
     ) = None
@@ -40,7 +43,7 @@ class PaymentLink(Struct):
     description: str | None
     reference: str | None
     single_use: bool
-    repeats: Repeats | None
+    repeats: Frequency | None
     created_at: datetime
     expires_at: datetime | None
 

@@ -12,9 +12,9 @@ from payments.core import Core
 from payments.database import Key, Queries
 from payments.errors import NotFound
 from payments.limits import check_amount
+from payments.schedules.records import Frequency
 
 Status = Literal["active", "processing", "paid", "deactivated", "expired"]
-Repeats = Literal["daily", "weekly", "monthly"]
 
 LONGEST_LIFETIME_S = 5 * 365 * 86_400
 # Sixty bits, in characters that survive being copied from a printed card.
@@ -29,7 +29,7 @@ class Draft(Struct, frozen=True, kw_only=True):
     single_use: bool
     description: str | None = None
     reference: str | None = None
-    repeats: Repeats | None = None
+    repeats: Frequency | None = None
     expires_in_s: int | None = None
 
 
@@ -47,7 +47,7 @@ class Link(Struct, frozen=True):
     description: str | None
     reference: str | None
     single_use: bool
-    repeats: Repeats | None
+    repeats: Frequency | None
     created_at: datetime
     expires_at: datetime | None
 

@@ -4,8 +4,9 @@ from msgspec import Struct
 
 from gateway.api.routing import Call, Routes
 from payments import links
-from payments.links import Repeats, Status, checkout
+from payments.links import Status, checkout
 from payments.money import format_amount
+from payments.schedules.records import Frequency
 
 routes = Routes()
 
@@ -22,7 +23,7 @@ class Checkout(Struct):
     amount: str | None
     currency: str
     description: str | None
-    repeats: Repeats | None
+    repeats: Frequency | None
     mobile_money: bool
     card: CardFields | None
 

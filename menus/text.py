@@ -9,25 +9,19 @@ import unicodedata
 from functools import lru_cache
 
 import gsm0338  # noqa: F401  (registers the codec)
+from anyascii import anyascii
 
 _ESCAPE = 0x1B
 _BASIC = bytes(code for code in range(128) if code != _ESCAPE).decode("gsm03.38").replace("\r", "")
 _DOUBLE = "^{}\\[]~|€"
 _OUTSIDE = re.compile(f"[^{re.escape(_BASIC + _DOUBLE)}]")
 _TAKES_TWO = re.compile(f"[{re.escape(_DOUBLE)}]")
-_LOOK_ALIKES = {
-    **dict.fromkeys("‘’‚′`´ʼ", "'"),
-    **dict.fromkeys("“”„«»″", '"'),
-    **dict.fromkeys("‐‑‒–—−", "-"),
-    **dict(zip("ɛƐɔƆŋŊɖƉɗƊɓƁƙƘłŁđĐı", "eEoOnNdDdDbBkKlLdDi", strict=True)),
-    "œ": "oe",
-    "Œ": "OE",
-}
+_PICTURES_AND_CONTROLS = ("So", "Sk", "Cc", "Cf", "Cs", "Co", "Cn")
 _CUT = ".."
 
 
 def fold(text: str) -> str:
-    """The nearest text in GSM-7: foreign accents go, quotes straighten, emoji are dropped."""
+    """The nearest text in GSM-7: other scripts are romanised and emoji are dropped."""
     if _OUTSIDE.search(text) is None:
         return text
     return _OUTSIDE.sub(lambda found: _stand_in(found[0]), unicodedata.normalize("NFC", text))
@@ -37,10 +31,11 @@ def fold(text: str) -> str:
 def _stand_in(character: str) -> str:
     if character.isspace():
         return " "
-    plain = _LOOK_ALIKES.get(character) or _OUTSIDE.sub(
-        "", unicodedata.normalize("NFKD", character)
-    )
-    return plain or ("?" if character.isalnum() else "")
+    if character in "`´":
+        return "'"
+    if unicodedata.category(character) in _PICTURES_AND_CONTROLS:
+        return ""
+    return _OUTSIDE.sub("", anyascii(character).replace("`", "'"))
 
 
 def septets(text: str) -> int:

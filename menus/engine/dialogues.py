@@ -62,7 +62,8 @@ class Dialogues:
         """The end screen for a hop that could not be answered. It needs nothing to be up."""
         known = decode(self._store.guess(_key(channel, hop.msisdn, hop.session_id)))
         language = known.language if known else self._language
-        return Reply(_apology(channel, language, not looks_first(channel, hop)), True, "fallback")
+        text = _apology(channel, language, not looks_first(channel, hop))
+        return Reply(text, True, "" if hop.phase is Phase.END else "fallback")
 
     async def open(
         self, channel: Channel, session_id: str, msisdn: str, subject: str
@@ -149,6 +150,7 @@ class Dialogues:
             dialogue.entry_mac = mac
         dialogue.position = position_of(channel, hop)
         dialogue.answered = True
+        answered = _place(dialogue)
         try:
             if entry is not None:
                 await walk.enter(entry)
@@ -160,19 +162,19 @@ class Dialogues:
         except Exception as error:
             self._end_with(error, walk)
         await walk.save()
-        return _reply(dialogue)
+        return Reply(dialogue.text, dialogue.ended, _place(dialogue), False, answered)
 
     async def _close(self, channel: Channel, key: str) -> Reply:
         """The dialogue stays, ended: a late copy of its last hop must not start another."""
         held = await self._store.read(key)
         dialogue = self._known(held)
-        if dialogue is None:
-            return Reply(_say(navigation.EXPIRED, channel, self._language), True, "expired")
-        if not dialogue.ended and not dialogue.claim:
-            dialogue.answered = True
-            _end(dialogue, _say(navigation.EXPIRED, channel, dialogue.language))
-            await self._store.swap(key, held, encode(dialogue))
-        return Reply(dialogue.text, True, f"{dialogue.flow}.{dialogue.screen}")
+        text = _say(navigation.EXPIRED, channel, dialogue.language if dialogue else self._language)
+        if dialogue is None or dialogue.ended or dialogue.claim:
+            return Reply(text, True)
+        dialogue.answered = True
+        _end(dialogue, text)
+        closed = await self._store.swap(key, held, encode(dialogue)) is None
+        return Reply(text, True, _place(dialogue) if closed else "")
 
     def _known(self, held: bytes) -> Dialogue | None:
         """A deployment can take away the flow or the screen that a dialogue is on."""
@@ -194,10 +196,11 @@ class Dialogues:
         # The exception's own message is left out: it may quote what the caller typed.
         log.error(
             "dialogue_failed",
-            screen=f"{dialogue.flow}.{dialogue.screen}",
+            screen=_place(dialogue),
             error=type(error).__name__,
             where="".join(traceback.format_tb(error.__traceback__)),
         )
+        walk.broke = True
         _end(dialogue, _apology(channel, dialogue.language, walk.acted))
 
 
@@ -206,12 +209,16 @@ def _key(channel: Channel, msisdn: str, session_id: str) -> str:
     return f"ussd:{channel.name}:{msisdn}:{session_id}"
 
 
+def _place(dialogue: Dialogue) -> str:
+    return f"{dialogue.flow}.{dialogue.screen}"
+
+
 def _reply(dialogue: Dialogue, replayed: bool = False) -> Reply:
-    return Reply(dialogue.text, dialogue.ended, f"{dialogue.flow}.{dialogue.screen}", replayed)
+    return Reply(dialogue.text, dialogue.ended, _place(dialogue), replayed)
 
 
 def _end(dialogue: Dialogue, text: str) -> None:
-    dialogue.text, dialogue.ended = text, True
+    dialogue.text, dialogue.ended, dialogue.data = text, True, {}
 
 
 def _say(msgid: str, channel: Channel, language: str) -> str:

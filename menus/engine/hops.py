@@ -38,5 +38,8 @@ class Hop(Struct, frozen=True):
 class Reply(Struct, frozen=True):
     text: str
     ends: bool
-    screen: str = ""  # "flow.screen", for metrics.
+    # For metrics, as "flow.screen". After Phase.END it is the screen left waiting, if any.
+    screen: str = ""
     replayed: bool = False
+    # The screen that this hop answered. Empty for a first hop.
+    answered: str = ""

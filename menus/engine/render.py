@@ -49,7 +49,8 @@ class Renderer:
                 dialogue.shown = dict(meanings[page.options.start : page.options.stop])
         dialogue.text = page.text
         dialogue.next_page_start = page.next_start
-        dialogue.ended = isinstance(screen, End) and not page.next_start
+        if isinstance(screen, End) and not page.next_start:
+            dialogue.ended, dialogue.data = True, {}
 
     def _footer(self, language: str) -> Footer:
         if (footer := self._footers.get(language)) is None:
@@ -75,7 +76,8 @@ def content_of(
             # Only that one choice moves, so no key ever takes on another choice's usual meaning.
             spare = str(len(screen.choices) + 1)
             meanings = [(spare if key == unsafe_key else key, event) for key, event in meanings]
-            content.note = one_line(data.get(screen.note) or "") if screen.note else ""
+            if screen.note:
+                content.note = one_line(data.get(screen.note) or "").replace('"', "'")
         else:
             content.keep_whole = False
         content.options = [

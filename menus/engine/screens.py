@@ -134,6 +134,9 @@ class Listing(Screen):
 @dataclass
 class End(Screen):
     text: str = field()
+    _: KW_ONLY
+    # It is no fault if this one takes a second page, which keeps the dialogue open for More.
+    may_page: bool = False
 
 
 class Step(Screen):

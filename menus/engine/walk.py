@@ -36,7 +36,7 @@ _CONTINUE_EVENT, _START_AGAIN_EVENT = "1", "2"
 class Walk(ABC):
     """Changes `turn.dialogue` in memory. Subclasses say where dialogues are kept."""
 
-    __slots__ = ("acted", "dialogue", "error", "flow", "renderer", "turn")
+    __slots__ = ("acted", "broke", "dialogue", "error", "flow", "renderer", "turn")
 
     def __init__(self, flow: Flow, turn: Turn[Any], renderer: Renderer) -> None:
         self.flow = flow
@@ -45,6 +45,7 @@ class Walk(ABC):
         self.renderer = renderer
         self.error = ""
         self.acted = False
+        self.broke = False
 
     @abstractmethod
     async def claim(self) -> None:
@@ -109,11 +110,12 @@ class Walk(ABC):
         if screen.resumable and not dialogue.ended:
             dialogue.bookmarked = True
             return encode(dialogue)
+        if not dialogue.bookmarked:
+            return None
         # It outlives a step that broke: resuming repeats that operation, and starts no second one.
-        if dialogue.bookmarked and not isinstance(screen, Pin | Step | Resume):
-            dialogue.bookmarked = False
-            return b""
-        return None
+        kept = self.broke or (isinstance(screen, Pin) and not dialogue.ended)
+        dialogue.bookmarked = kept
+        return None if kept else b""
 
     def resumable(self, dropped: Dialogue | None) -> Dialogue | None:
         screen = self.flow.screens.get(dropped.screen) if dropped else None

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 from menus.language import N_, translate
 from payments.money import show_amount
+from payments.requests import Request
 from payments.transition import Outcome
 
 _WHERE = {
@@ -13,7 +14,7 @@ _WHERE = {
     "web": N_("on the web"),
     "schedule": N_("by schedule"),
 }
-_VERDICTS = {
+VERDICTS = {
     "paid": N_("Paid {amount} to {payee}. Receipt {receipt}."),
     "already_paid": N_("{amount} to {payee}: already paid {where} at {time}, receipt {receipt}."),
     "claimed": N_("Paying {amount} to {payee}. Approve it if your phone asks. An SMS follows."),
@@ -42,14 +43,25 @@ def show_time(at: datetime, time_zone: str) -> str:
 
 
 def describe(outcome: Outcome, language: str) -> str:
+    return _word(outcome.verdict, outcome, language, outcome.tries_left)
+
+
+def describe_request(request: Request, language: str) -> str:
+    """For a payer who comes to a request that no longer waits for them."""
+    return _word("already_paid" if request.status == "paid" else request.status, request, language)
+
+
+def _word(
+    verdict: str, about: Outcome | Request, language: str, tries_left: int | None = None
+) -> str:
     text = translate(
-        _VERDICTS[outcome.verdict],
+        VERDICTS[verdict],
         language,
-        amount=outcome.currency and show_amount(outcome.amount, outcome.currency),
-        payee=outcome.payee_name,
-        receipt=outcome.receipt,
-        where=outcome.channel and translate(_WHERE[outcome.channel], language),
-        time=outcome.settled_at and show_time(outcome.settled_at, outcome.time_zone),
-        tries_left=outcome.tries_left,
+        amount=about.currency and show_amount(about.amount, about.currency),
+        payee=about.payee_name,
+        receipt=about.receipt,
+        where=about.channel and translate(_WHERE[about.channel], language),
+        time=about.settled_at and show_time(about.settled_at, about.time_zone),
+        tries_left=tries_left,
     )
-    return f"{text} {translate(_CHARGED_ONCE, language)}" if outcome.charged_once else text
+    return f"{text} {translate(_CHARGED_ONCE, language)}" if about.charged_once else text

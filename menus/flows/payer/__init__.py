@@ -25,8 +25,8 @@ flow = Flow(
         "number": len("+2348012345678"),
         "source_label": payment.LONGEST_SOURCE_LABEL,
         "often": len("chaque semaine"),
-        "date": len("31/12/27"),
-        "extent": len("jusqu'au 31/12/27"),
+        "date": len("31 janv. 27"),
+        "extent": len("jusqu'au 31 janv. 27"),
         "count": 6,
     },
 )

@@ -3,6 +3,8 @@
 from datetime import date
 from zoneinfo import ZoneInfo
 
+from babel.dates import format_date
+
 from menus.engine.screens import (
     MOST_CHOICES,
     Act,
@@ -30,12 +32,12 @@ from menus.flows.payer.caller import (
 )
 from menus.flows.payer.payment import offer_sources
 from menus.language import N_, translate
-from menus.wording.schedule_notices import HOW_OFTEN
 from payments.money import show_amount
 from payments.schedules import changes, records
 from payments.schedules.consent import Consent
 from payments.schedules.records import Party, Schedule, Terms
 
+_OFTEN = {"daily": N_("every day"), "weekly": N_("every week"), "monthly": N_("every month")}
 _TIMES = N_("{count} times")
 
 
@@ -43,8 +45,8 @@ def _party(turn: PayerTurn) -> Party:
     return Party("payer", turn.data["payer"])
 
 
-def _day(day: date) -> str:
-    return f"{day:%d/%m/%y}"
+def _day(day: date, language: str) -> str:
+    return format_date(day, "d MMM yy", language)
 
 
 async def _live(turn: PayerTurn) -> list[Schedule]:
@@ -69,7 +71,7 @@ def _extent(schedule: Schedule, language: str) -> str:
     if schedule.count:
         return translate(_TIMES, language, count=schedule.count)
     if schedule.ends_on:
-        return translate(N_("until {date}"), language, date=_day(schedule.ends_on))
+        return translate(N_("until {date}"), language, date=_day(schedule.ends_on, language))
     return translate(N_("with no end"), language)
 
 
@@ -82,8 +84,8 @@ async def load(turn: PayerTurn) -> str:
         payee=schedule.payee_name,
         current=show_amount(schedule.amount, schedule.currency),
         amount=show_amount(schedule.proposed_amount or schedule.amount, schedule.currency),
-        often=translate(HOW_OFTEN[schedule.frequency], turn.language),
-        date=_day(day) if day else translate(N_("today"), turn.language),
+        often=translate(_OFTEN[schedule.frequency], turn.language),
+        date=_day(day, turn.language) if day else translate(N_("today"), turn.language),
         extent=_extent(schedule, turn.language),
         next_number=schedule.next_number,
     )
@@ -105,7 +107,7 @@ def read_count(entry: str, turn: PayerTurn) -> int:
 
 async def prepare_own(turn: PayerTurn) -> str:
     turn.data.update(
-        often=translate(HOW_OFTEN[turn.data["frequency"]], turn.language),
+        often=translate(_OFTEN[turn.data["frequency"]], turn.language),
         date=translate(N_("today"), turn.language),
         extent=translate(_TIMES, turn.language, count=turn.data["count"]),
     )

@@ -20,8 +20,8 @@ END $$;
 -- Takes one step on a locked schedule that has woken. True if that step is to charge it.
 CREATE OR REPLACE FUNCTION step_schedule(s schedules) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
-    obstacle CONSTANT text := CASE WHEN s.status = 'paused' THEN 'paused' ELSE coalesce(
-        schedule_obstacle(s), CASE WHEN NOT s.noticed THEN failing_schedule(s) END) END;
+    obstacle CONSTANT text := CASE WHEN s.status = 'paused' THEN 'paused'
+        ELSE coalesce(schedule_obstacle(s), failing_schedule(s)) END;
     -- However late the notice, the payer has an hour in which to act on it.
     charge_at CONSTANT timestamptz :=
         greatest(s.next_at, now() + make_interval(hours => (NOT s.noticed)::integer));

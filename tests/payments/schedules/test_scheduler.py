@@ -101,6 +101,7 @@ async def test_only_a_source_that_cannot_recover_pauses_it_at_once(
     schedule = await agreed(shop, amina, source="mpesa")
     await drain(stack)
     [(request, attempt)] = await stack.db.rows("SELECT request_id, id FROM attempts")
+    await stack.db.value("UPDATE schedules SET noticed = true")  # The failure is learnt late.
     await stack.core.transition(Move(request, "release", attempt_id=attempt, code=code))
     await next_date(stack, schedule)
     assert (await read(shop, schedule))["status"] == status

@@ -90,9 +90,10 @@ async def test_only_a_pin_changed_by_its_owner_keeps_its_cards(start, event):
     if event == "reset":
         code = await pins.reset(stack.core, owner.id, "operator")
         await stack.db.value("UPDATE accounts SET pin_locked_until = NULL")
-        await pins.choose_first(stack.core, owner.id, GUEST, code, NEW_PIN, "new")
+        given = pins.setup_proof(stack.core, owner.id, code)
     else:
-        await pins.change(stack.core, owner.id, GUEST, PIN, NEW_PIN, "new")
+        given = pins.proof(stack.core, owner.id, PIN)
+    await pins.replace(stack.core, owner.id, GUEST, given, NEW_PIN, "new", first=event == "reset")
     if event == "detach":
         for msisdn in (None, GUEST):
             await stack.db.value("UPDATE accounts SET msisdn = $2 WHERE id = $1", owner.id, msisdn)

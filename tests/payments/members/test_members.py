@@ -54,7 +54,8 @@ async def test_a_second_run_keeps_the_pin_and_credits_nothing(stack, operator):
     amina = await accounts.find(stack.core, "+254711000001")
     with pytest.raises(ActionRequired):
         await pins.check(stack.core, amina.id, amina.msisdn, "0042", "as a PIN")
-    await pins.choose_first(stack.core, amina.id, amina.msisdn, "m0042", "4826", "first")
+    given = pins.setup_proof(stack.core, amina.id, "m0042")
+    await pins.replace(stack.core, amina.id, amina.msisdn, given, "4826", "first", first=True)
     resaved = xlsx(
         [
             ("Phone", "Name", "Member number", "Balance"),

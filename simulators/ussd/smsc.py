@@ -7,6 +7,7 @@ a connection.
 import asyncio
 import itertools
 import struct
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -34,13 +35,15 @@ class Profile:
     prompt: int = 2
     answer: int = 18
     abort: int = 0x81
-    ends: tuple[int, ...] = (17, 3)
+    end_dialled: int = 17
+    end_pushed: int = 3
 
 
 class Smsc:
     def __init__(self, network: Network, url: str, system_id: str, password: str) -> None:
         self.profile = Profile()
         self.binds = 0
+        self.ops_received: Counter[int | None] = Counter()
         self._network = network
         self._url = url
         self._credentials = [system_id.encode(), password.encode()]
@@ -145,10 +148,12 @@ class Smsc:
             return _SUBMIT_FAILED
         tlvs = {tlv.tag: int.from_bytes(tlv.value) for tlv in pdu.tlvs}
         op, reference = tlvs.get(_SERVICE_OP), tlvs.get(self.profile.session_tag)
-        if reference is None or op not in (self.profile.prompt, *self.profile.ends):
+        self.ops_received[op] += 1
+        closing = (self.profile.end_dialled, self.profile.end_pushed)
+        if reference is None or op not in (self.profile.prompt, *closing):
             return _SUBMIT_FAILED
         msisdn, session = pdu.destination_addr, reference & 0xFFFE
-        text, ends = _GSM.decode(pdu.short_message)[0], op in self.profile.ends
+        text, ends = _GSM.decode(pdu.short_message)[0], op in closing
         if self.profile.session_tag == ITS_SESSION_INFO:
             ends = bool(reference & 1)
         for reply in self._awaited.get((msisdn, session), ()):

@@ -11,11 +11,10 @@ from menus.engine.hops import Reply
 
 def read(body: bytes) -> Callback:
     fields = json_fields(body)
-    number = fields.required("MSISDN")
     return latest_entry(
         fields.first_hop_flag("MSGTYPE"),
-        fields.optional("SESSIONID") or number,
-        number,
+        fields.optional("SESSIONID"),
+        fields.required("MSISDN"),
         fields.optional("USERDATA"),
         {"USERID": fields.optional("USERID")},
     )

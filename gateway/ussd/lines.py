@@ -1,0 +1,137 @@
+"""One connection's way into the menus: numbers, admission, the deadline and the counts."""
+
+import asyncio
+import re
+import traceback
+from time import perf_counter
+
+import phonenumbers
+import structlog
+
+from config.settings import Settings, SettingsError
+from config.ussd import Connection
+from gateway.ussd import metrics
+from gateway.ussd.dialects.base import Callback, Unreadable
+from menus.engine.dialogues import Dialogues
+from menus.engine.hops import Channel, Hop, Phase, Reply
+from payments.errors import Invalid
+from payments.phones import parse_msisdn
+
+_LONGEST_SESSION_ID = 128
+log = structlog.get_logger()
+
+# The work that a process has under way, by the reply that each piece owes.
+InFlight = dict[asyncio.Future[Reply], asyncio.Task[None]]
+
+
+def _mobile_numbers(country: str) -> re.Pattern[str]:
+    """Networks send these in one form, which is far quicker to match than to parse."""
+    known = phonenumbers.PhoneMetadata.metadata_for_region(country)
+    if known is None or known.mobile is None:
+        raise SettingsError(f"{country} is not a country with mobile numbers, such as KE.")
+    national = known.mobile.national_number_pattern
+    return re.compile(rf"[+ ]?({known.country_code}(?:{national}))", re.ASCII)
+
+
+class Line:
+    def __init__(
+        self,
+        name: str,
+        connection: Connection,
+        settings: Settings,
+        dialogues: Dialogues,
+        in_flight: InFlight,
+        usual_septets: int = 160,
+        cumulative: bool = False,
+    ) -> None:
+        self.name = name
+        self.channel = Channel(
+            name=name,
+            country=connection.country or settings.country,
+            screen_septets=connection.screen_septets or usual_septets,
+            cumulative=cumulative,
+            service_code=connection.service_code or settings.ussd.service_code,
+        )
+        self._dialogues = dialogues
+        self._deadline_s = connection.deadline_s
+        self._in_flight = in_flight
+        self._most_in_flight = settings.ussd.most_hops_in_flight
+        self._mobile_number = _mobile_numbers(self.channel.country).fullmatch
+        self._seconds = metrics.HOP_SECONDS.labels(name)
+
+    def hop_for(self, callback: Callback) -> Hop:
+        if len(callback.session_id) > _LONGEST_SESSION_ID:
+            raise Unreadable(f"the session id is over {_LONGEST_SESSION_ID} characters")
+        if "\0" in callback.session_id or "\0" in callback.text or "\0" in callback.dialled:
+            raise Unreadable("a field holds a NUL character")
+        if usual := self._mobile_number(callback.number):
+            msisdn = "+" + usual[1]
+        else:
+            try:
+                msisdn = parse_msisdn(callback.number[:64], self.channel.country)
+            except Invalid:
+                raise Unreadable("the phone number is not valid") from None
+        return Hop(
+            callback.phase,
+            callback.session_id or msisdn,
+            msisdn,
+            callback.dialled,
+            callback.text,
+            callback.sequence,
+        )
+
+    async def answer(self, hop: Hop) -> Reply:
+        """Always a screen, and always inside the deadline."""
+        # Most of the room is kept for payers who are already part of the way through.
+        room = self._most_in_flight if hop.phase is Phase.ENTRY else self._most_in_flight // 4
+        if len(self._in_flight) >= room:
+            self.count_trouble("busy")
+            return self._dialogues.fallback(self.channel, hop)
+        # The work is a task of its own because cancelling can itself hang on a dead server.
+        loop, started = asyncio.get_running_loop(), perf_counter()
+        owed: asyncio.Future[Reply] = loop.create_future()
+        self._in_flight[owed] = loop.create_task(self._work(hop, owed))
+        reply = await owed
+        self._seconds.observe(perf_counter() - started)
+        return reply
+
+    async def open_prompt(self, session_id: str, msisdn: str, request_id: str) -> Reply | None:
+        return await self._dialogues.open(self.channel, session_id, msisdn, subject=request_id)
+
+    def count_trouble(self, trouble: str) -> None:
+        metrics.TROUBLED_HOPS.labels(self.name, trouble).inc()
+
+    def count_screen(self, reply: Reply) -> None:
+        if reply.replayed:
+            self.count_trouble("repeated")
+            return
+        if reply.answered:
+            metrics.at_screen(metrics.SCREENS_ANSWERED, self.name, reply.answered).inc()
+        shown = metrics.DIALOGUES_ENDED if reply.ends else metrics.SCREENS_ASKED
+        metrics.at_screen(shown, self.name, reply.screen).inc()
+
+    async def _work(self, hop: Hop, owed: asyncio.Future[Reply]) -> None:
+        timer = owed.get_loop().call_later(self._deadline_s, self._give_up, hop, owed)
+        try:
+            reply = await self._dialogues.answer(self.channel, hop)
+            if hop.phase is not Phase.END:
+                self.count_screen(reply)
+            elif reply.screen:
+                metrics.at_screen(metrics.DIALOGUES_DROPPED, self.name, reply.screen).inc()
+        except Exception as error:
+            # Without the message, which may quote a PIN.
+            where = "".join(traceback.format_tb(error.__traceback__))
+            log.error("ussd_hop_failed", error=type(error).__name__, where=where)
+            self.count_trouble("failed")
+            reply = self._dialogues.fallback(self.channel, hop)
+        finally:
+            timer.cancel()
+            del self._in_flight[owed]
+        if not owed.done():
+            owed.set_result(reply)
+
+    def _give_up(self, hop: Hop, owed: asyncio.Future[Reply]) -> None:
+        self.count_trouble("late")
+        self._in_flight[owed].cancel()
+        if not owed.done():
+            owed.set_result(self._dialogues.fallback(self.channel, hop))

@@ -10,7 +10,7 @@ DialectName = Literal[
     "africastalking", "hubtel", "arkesel", "nalo", "beem", "truroute", "flares", "mtn"
 ]
 ConnectionName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,31}$")]
-ServiceCode = Annotated[str, Field(pattern=r"^\*[0-9]+(\*[0-9]+)*#$")]
+ServiceCode = Annotated[str, Field(pattern=r"^\*[0-9]+(\*[0-9]+)*#$", max_length=22)]
 NumberPrefix = Annotated[str, Field(pattern=r"^\+[0-9]{1,14}$")]
 Octet = Annotated[int, Field(ge=0, le=255)]
 UrlSecret = Annotated[SecretStr, Field(min_length=24)]
@@ -65,9 +65,10 @@ class SmppOps(Section):
 class SmppLink(Connection):
     host: str
     port: Annotated[int, Field(ge=1, le=65_535)] = 2775
-    system_id: Annotated[str, Field(max_length=15)]
-    password: SecretStr
-    system_type: Annotated[str, Field(max_length=12)] = ""
+    # The lengths are SMPP 3.4's own.
+    system_id: Annotated[str, Field(pattern=r"^[ -~]{1,15}$")]
+    password: Annotated[SecretStr, Field(max_length=8)]
+    system_type: Annotated[str, Field(pattern=r"^[ -~]{0,12}$")] = ""
     tls: bool = False
     ops: SmppOps = SmppOps()
     session_tlv: Literal["its_session_info", "user_message_reference"] = "its_session_info"

@@ -27,6 +27,7 @@ _CODINGS = {0x01: "ascii", 0x03: "latin-1", 0x08: "utf-16-be", 0x48: "utf-16-be"
 _NOTICE_CONFIRMED = 19
 _INTERNATIONAL = _E164 = 1
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 30.0
+_UNBIND_TIMEOUT_S = 2
 _LONGEST_DIALOGUE_S = 180
 _SUBMITS_AWAITING_RESPONSE = 256
 log = structlog.get_logger()
@@ -93,9 +94,9 @@ class SmppConnection:
             tls=link.tls,
             window_size=_SUBMITS_AWAITING_RESPONSE,
         )
+        self._smsc = smsc = await client.connect()
+        bound.set(1)
         try:
-            self._smsc = smsc = await client.connect()
-            bound.set(1)
             while isinstance(event := await smsc.next(), smpp34.DeliverSmEvent):
                 task = asyncio.create_task(self._answer(event))
                 self._answering.add(task)
@@ -103,8 +104,10 @@ class SmppConnection:
         finally:
             self._smsc = None
             bound.set(0)
+            # Stopping alone leaves the bind open, and the SMSC would go on sending hops to it.
             with suppress(smpp34.SmppError, TimeoutError):
-                await asyncio.wait_for(client.stop(), 2)
+                await asyncio.wait_for(smsc.unbind(), _UNBIND_TIMEOUT_S)
+            await client.stop()
 
     def _read(self, event: smpp34.DeliverSmEvent) -> Callback:
         tlvs = {tlv.tag: tlv.value for tlv in event.tlvs}

@@ -42,7 +42,7 @@ class Profile:
 class Smsc:
     def __init__(self, network: Network, url: str, system_id: str, password: str) -> None:
         self.profile = Profile()
-        self.binds = 0
+        self.binds = self.unbinds = 0
         self.ops_received: Counter[int | None] = Counter()
         self._network = network
         self._url = url
@@ -123,6 +123,7 @@ class Smsc:
                     status, answer = self._submit(header + body), b"%d\0" % sequence
                 elif command in (_ENQUIRE_LINK, _UNBIND):
                     status, answer = _OK, b""
+                    self.unbinds += command == _UNBIND
                 else:
                     continue
                 answer = answer if status == _OK else b""

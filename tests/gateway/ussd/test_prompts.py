@@ -100,6 +100,12 @@ async def test_a_dialogue_survives_a_cut_link(start):
     assert smsc.binds == 2 and await customer.balance() == "850.00"
 
 
+async def test_a_gateway_that_stops_gives_up_its_bind(start):
+    stack, *_ = await scene(start, BY_SMPP, audited=False)
+    await stack.process.cleanup.aclose()
+    assert stack.world.services["smsc"].unbinds == 1
+
+
 async def test_a_gateway_with_op_codes_of_its_own(start, world):
     world.services["smsc"].profile = Profile(USER_MESSAGE_REFERENCE, 33, 34, 35, 36, 0x17, 38)
     ops = {"dialled": 33, "prompt": 34, "answer": 35, "aborts": [36]}

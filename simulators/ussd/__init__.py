@@ -66,6 +66,7 @@ async def install(world: World) -> None:
         "smpp": {"smpp": link},
         "sms_after_prompt_s": 1,
     }
+    world.settings["menus"] = {"flows": {EXAMPLE_SERVICE_CODE: "menus.flows.example:flow"}}
     world.demo |= {
         "simulator_url": world.url,
         "service_code": SERVICE_CODE,

@@ -36,4 +36,5 @@ CREATE TABLE payout_destinations (
     instrument jsonb NOT NULL
 );
 
-CREATE INDEX receivables ON ledger_accounts (id) WHERE kind = 'receivable';
+CREATE INDEX ledger_accounts_of_settlement ON ledger_accounts (kind)
+    WHERE kind IN ('clearing', 'reserve', 'suspense', 'receivable');

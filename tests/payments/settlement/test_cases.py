@@ -137,6 +137,7 @@ async def test_who_is_owed_what_needs_only_the_database(stage, database_url):
 
 
 CORRUPTIONS = {
+    "Every live attempt": "UPDATE attempts SET due_at = NULL",
     "Each reserve holds": "UPDATE disbursements SET currency = 'UGX' WHERE status = 'pending'",
     "Each suspense account": "INSERT INTO cases (kind, provider, amount, currency, held, detail)"
     " VALUES ('missing_here', 'mpesa', 1, 'KES', true, '')",
@@ -144,7 +145,6 @@ CORRUPTIONS = {
     "Money going out stands": "UPDATE attempts SET status = 'failed' WHERE operation = 'payout'",
     "Money going out has left": "UPDATE disbursements SET fee = 1",
     "Money collected": "UPDATE requests SET attempt_id = NULL",
-    "Every live attempt": "UPDATE attempts SET due_at = NULL",
 }
 
 

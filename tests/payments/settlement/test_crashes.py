@@ -13,35 +13,39 @@ _NEWEST = "SELECT * FROM attempts ORDER BY id DESC LIMIT 1"
 
 
 class Killer:
-    """Stops a worker dead at the nth edge of a commit or a provider call."""
+    """Stops the work on one attempt dead at the nth edge of a commit or a provider call."""
 
     def __init__(self, monkeypatch):
-        self.edges_left = -1
+        self.attempt_id, self.edges_left = None, 0
         save, call = Turn._save, Turn._call
-        monkeypatch.setattr(Turn, "_save", lambda *given: self.around(save(*given)))
-        monkeypatch.setattr(Turn, "_call", lambda *given: self.around(call(*given), given[2]))
+        monkeypatch.setattr(Turn, "_save", lambda turn, *a: self.around(turn, save(turn, *a)))
+        monkeypatch.setattr(Turn, "_call", lambda turn, *a: self.around(turn, call(turn, *a), a[1]))
 
-    async def around(self, step, *inner):
+    async def around(self, turn, step, *inner):
         try:
-            self.edge()
+            self.edge(turn)
             result = await step
-            self.edge()
+            self.edge(turn)
             return result
         finally:
             for coroutine in (step, *inner):
                 coroutine.close()
 
-    def edge(self):
-        self.edges_left -= 1
-        if self.edges_left == -1:
-            raise asyncio.CancelledError
+    def edge(self, turn):
+        if turn._attempt.id == self.attempt_id:
+            self.edges_left -= 1
+            if self.edges_left == -1:
+                raise asyncio.CancelledError
 
 
 async def work_until_decided(scene):
     """Until the newest attempt has ended, or is in the queue and has been asked about again."""
 
     async def decided():
-        await scene.stack.db.value("UPDATE attempts SET due_at = now() WHERE is_live(status)")
+        await scene.stack.db.value(
+            "UPDATE attempts SET due_at = CASE WHEN id = (SELECT max(id) FROM attempts) THEN now()"
+            " ELSE now() + interval '1 hour' END WHERE is_live(status)"
+        )
         await scene.work_once()
         await deadlines.enforce(scene.stack.core)
         [attempt] = await scene.stack.db.rows(_NEWEST)
@@ -55,10 +59,11 @@ async def begin(scene, operation):
     request_id = await scene.collect()
     if operation != "collect":
         await work_until_decided(scene)
-        path = f"/v1/payment-requests/{request_id}/refunds"
-        path = path if operation == "refund" else "/v1/payouts"
-        return lambda: scene.merchant.api.post(path, amount=scene.amount)
-    return lambda: asyncio.sleep(0)
+        await scene.work_once()
+        refunds = f"/v1/payment-requests/{request_id}/refunds"
+        path = refunds if operation == "refund" else "/v1/payouts"
+        assert (await scene.merchant.api.post(path, amount=scene.amount)).status == 201
+    return await scene.stack.db.value(_NEWEST)
 
 
 @pytest.mark.parametrize("operation", ["collect", "refund", "payout"])
@@ -75,10 +80,8 @@ async def test_a_kill_between_any_two_steps_moves_money_at_most_once(
 
     for edge in itertools.count():
         before = len(record())
-        await (await begin(scene, operation))()
-        killer.edges_left = edge
+        killer.attempt_id, killer.edges_left = await begin(scene, operation), edge
         attempt = await work_until_decided(scene)
-        survived, killer.edges_left = killer.edges_left >= 0, -1
 
         moved = len(record()) - before
         assert attempt["operation"] == operation
@@ -88,7 +91,7 @@ async def test_a_kill_between_any_two_steps_moves_money_at_most_once(
             assert moved <= 1
         else:
             assert (attempt["status"], moved) == ("succeeded", 1)
-        if survived:
+        if killer.edges_left >= 0:
             break
     assert edge >= 6
 

@@ -1,6 +1,8 @@
 """What the checkout and the guest's page say."""
 
 from menus.language import N_, translate
+from menus.wording.refusals import message_for
+from payments.errors import Refusal
 
 _WORDS = {
     # The form.
@@ -140,7 +142,13 @@ _WORDS = {
     "sign_out": N_("Sign out"),
     "done": N_("Done."),
 }
+_AS_ON_EVERY_CHANNEL = (
+    *("amount_too_large", "amount_too_small", "amount_below_fee", "own_account"),
+    *("daily_limit", "account_frozen", "payee_unavailable"),
+    *("too_late_to_skip", "schedule_ended", "too_many_schedules"),
+)
 _REFUSALS = {
+    **{code: message_for(Refusal(code, "")) for code in _AS_ON_EVERY_CHANNEL},
     "invalid_msisdn": N_(
         "That is not a phone number. If it is from abroad, start with + and the country code."
     ),
@@ -150,10 +158,6 @@ _REFUSALS = {
     ),
     "amount_too_precise": N_(
         "This way of paying cannot take that many decimals, and we never round."
-    ),
-    "amount_too_large": N_("That amount is too large to pay this way."),
-    **dict.fromkeys(
-        ["amount_too_small", "amount_below_fee"], N_("That amount is too small to pay this way.")
     ),
     **dict.fromkeys(
         ["amount_mismatch", "terms_changed"],
@@ -172,14 +176,10 @@ _REFUSALS = {
         ["too_many_codes", "too_many_card_tries", "too_many_tries"],
         N_("Too many tries. Nothing was charged. Try again later."),
     ),
-    "own_account": N_("This is your own link."),
-    "daily_limit": N_("That would pass your daily limit."),
-    "account_frozen": N_("Your account is frozen. Contact customer care."),
     **dict.fromkeys(
         ["invalid_count", "invalid_end", "invalid_start", "invalid_terms"],
         N_("Check the dates and the number of payments."),
     ),
-    **dict.fromkeys(["too_late_to_skip", "not_next"], N_("It is too late to skip that payment.")),
     **dict.fromkeys(
         ["not_repeatable", "idempotency_key_reused"],
         N_("That payment is already repeated, or can no longer be."),

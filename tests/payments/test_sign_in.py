@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from payments import accounts
-from payments.errors import Conflict
+from simulators.ussd.phone import Phone
 from tests.support.checkout import GUEST, Guest, lawn, new_code
 from tests.support.stack import PIN
 
@@ -116,7 +116,7 @@ async def test_a_guest_neither_sees_nor_spends_the_numbers_wallet(stack):
     assert await owner.balance() == "985.00"
 
 
-@pytest.mark.parametrize("head_start_s", [0, 0.005, 0.2])
+@pytest.mark.parametrize("head_start_s", [-0.2, 0, 0.2])
 async def test_upgrading_in_the_app_and_by_ussd_at_once_leaves_one_account(stack, head_start_s):
     _, link = await lawn(stack)
     guest = await Guest.of(stack, proven=True)
@@ -124,18 +124,22 @@ async def test_upgrading_in_the_app_and_by_ussd_at_once_leaves_one_account(stack
     before = await accounts.find(stack.core, GUEST)
     code = await new_code(stack, GUEST)
 
-    async def by_ussd():
-        await asyncio.sleep(head_start_s)
-        try:
-            await accounts.register(stack.core, GUEST, "Dial Er", "7391", operation_id="dialogue")
-        except Conflict:
-            return False
-        return True
+    phone = Phone.in_demo(stack.http, stack.world.demo, GUEST)
+    await phone.dial(stack.world.demo["service_code"])
+    await phone.choose("Register")
+    for entry in ("Dial Er", "7391"):
+        await phone.send(entry)
 
-    in_app, ussd_won = await asyncio.gather(
-        stack.api.post("/v1/auth/registrations", msisdn=GUEST, code=code, name="Ap Per", pin=PIN),
-        by_ussd(),
+    async def after(delay_s, call):
+        await asyncio.sleep(max(delay_s, 0))
+        return await call
+
+    fields = {"msisdn": GUEST, "code": code, "name": "Ap Per", "pin": PIN}
+    in_app, screen = await asyncio.gather(
+        after(-head_start_s, stack.api.post("/v1/auth/registrations", **fields)),
+        after(head_start_s, phone.send("7391")),
     )
+    ussd_won = "already registered" not in screen.text
     assert in_app.status == (409 if ussd_won else 201)
     name, pin = ("Dial Er", "7391") if ussd_won else ("Ap Per", PIN)
     session = await stack.api.post(

@@ -97,5 +97,7 @@ class Phone:
 
     def _expect(self, holds: bool, what: str) -> Self:
         if not holds:
-            raise AssertionError(f"Expected {what}, but {self._dialogue.screen} shows:\n{self.text}")
+            raise AssertionError(
+                f"Expected {what}, but {self._dialogue.screen} shows:\n{self.text}"
+            )
         return self

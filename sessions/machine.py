@@ -37,5 +37,5 @@ class Chart:
     def mermaid(self, title: str) -> str:
         from transitions.extensions import GraphMachine
 
-        machine = GraphMachine(graph_engine="mermaid", title=title, **self._definition)
+        machine = GraphMachine(graph_engine="mermaid", title=f"title: {title}", **self._definition)
         return str(machine.get_graph().draw(None))

@@ -92,7 +92,7 @@ def _check_size(flow: Flow, screen: Screen, language: str, limit: int) -> list[t
     content, _ = content_of(flow, screen, Dialogue(flow.name, "", language, data=data))
     if isinstance(screen, Ask | Pin):
         needed = septets(content.title) + _ERROR_LINE_SEPTETS
-    elif isinstance(screen, Confirm) or (isinstance(screen, End) and not screen.may_page):
+    elif isinstance(screen, Confirm | End) and not screen.may_page:
         needed = septets("\n".join([content.title, *content.options]))
     else:  # It pages, so only a choice that is wider than a page would be cut.
         needed = max(map(septets, content.options), default=0) + _PAGING_SEPTETS

@@ -26,6 +26,8 @@ class Screen:
     text = ""
     # A dialogue dropped here, or on a Pin that follows, can be picked up again from Resume.
     resumable = False
+    # An End or a Confirm is expected to fit one page, unless it says otherwise.
+    may_page = False
 
     def exits(self) -> Mapping[str, str]:
         """Each event that leaves this screen, and where it leads."""
@@ -65,10 +67,16 @@ class Confirm(Menu):
     """
 
     def __init__(
-        self, text: str, *choices: Choice, note: str | None = None, resumable: bool = False
+        self,
+        text: str,
+        *choices: Choice,
+        note: str | None = None,
+        resumable: bool = False,
+        may_page: bool = False,
     ) -> None:
         super().__init__(text, *choices, resumable=resumable)
         self.note = note
+        self.may_page = may_page
 
 
 class Resume(Menu):
@@ -135,7 +143,6 @@ class Listing(Screen):
 class End(Screen):
     text: str = field()
     _: KW_ONLY
-    # It is no fault if this one takes a second page, which keeps the dialogue open for More.
     may_page: bool = False
 
 

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from config.settings import load_settings
-from gateway.cli.options import ConfigOption
+from gateway.cli.options import DEFAULT_CONFIG, ConfigOption, settings_at
 
 if TYPE_CHECKING:
     from menus.engine.flow import Flow
@@ -48,7 +47,8 @@ def check(
     if flow:
         flows = [_load(flow)]
     else:
-        own = load_settings(config).menus.flows.values() if config else ()
+        configured = config or DEFAULT_CONFIG.exists()
+        own = settings_at(config).menus.flows.values() if configured else ()
         flows = [load_flow(path) for path in dict.fromkeys([_PAYER_FLOW, *own])]
         findings += check_catalogues([LOCALE.parent, Path(gateway.__path__[0])])
     for each in flows:

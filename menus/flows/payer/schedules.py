@@ -177,7 +177,7 @@ SCREENS: dict[str, Screen] = {
         paused="paused",
         ended="stopped",
     ),
-    "proposed": Confirm(_TERMS, _AGREE, _DECLINE),
+    "proposed": Confirm(_TERMS, _AGREE, _DECLINE, may_page=True),
     "new_amount": Confirm(N_("Pay {amount} to {payee} {often}, not {current}?"), _AGREE, _DECLINE),
     "active": Confirm(
         N_("{amount} to {payee} {often}, next on {date}"),
@@ -196,7 +196,9 @@ SCREENS: dict[str, Screen] = {
     ),
     "how_many": Ask(N_("How many payments?"), into="count", read=read_count, then="prepare_own"),
     "prepare_own": Step(prepare_own, ready="confirm_own"),
-    "confirm_own": Confirm(_TERMS, _AGREE, Choice(CANCEL, "cancelled"), resumable=True),
+    "confirm_own": Confirm(
+        _TERMS, _AGREE, Choice(CANCEL, "cancelled"), resumable=True, may_page=True
+    ),
     "authorise_schedule": Step(authorise, pin="schedule_pin", provider="agree"),
     "schedule_pin": Pin(ENTER_PIN, then="agree"),
     "agree": Act(agree, done="agreed"),

@@ -160,10 +160,10 @@ async def test_metrics_show_the_screen_where_a_dialogue_was_dropped(start):
     for dialect, reported in (("africastalking", 1), ("arkesel", 0)):
         before, phone = counts(dialect), phone_of(stack, "+254711000001", dialect)
         await phone.dial(EXAMPLE)
-        await phone.repeat()
         await phone.drop("timeout")
         await phone.dial(EXAMPLE)
         await phone.send("1")
+        await phone.repeat()
         assert [a - b for a, b in zip(counts(dialect), before, strict=True)] == [2, 1, reported]
 
 

@@ -17,6 +17,9 @@ from simulators.ussd.wires import Session
 BEGIN, ENTRY, END = Phase
 HUBTEL = {"SessionId": "s", "Mobile": "233200000001"}
 BEEM = {"msisdn": "255700000001", "session_id": 88}
+BEEM_AMOUNT = '{"command":"continue","msisdn":1,"session_id":1,"payload":{"response":10.50}}'
+ARKESEL = {"sessionID": 5, "msisdn": 233200000001}
+FLARES_DIAL = "<newRequest>1</newRequest><subscriberInput>555</subscriberInput>"
 MTN = {"sessionId": "s", "msisdn": "233240000001", "serviceCode": "555"}
 FLARES = "<request type='{}'><sessionId>4</sessionId><msisdn>250780000001</msisdn>{}</request>"
 TRUROUTE = "<ussd><msisdn>265880000001</msisdn><sessionid>7</sessionid>{}</ussd>"
@@ -36,14 +39,14 @@ def read(dialect, body):
         ("hubtel", HUBTEL | {"type": "initiation", "serviceCode": "7*9"}, (BEGIN, "*7*9#", "")),
         ("hubtel", HUBTEL | {"Type": "Initiation", "ServiceCode": "9b" * 16}, (BEGIN, "", "")),
         ("hubtel", HUBTEL | {"Type": "Timeout", "Message": "4826"}, (END, "", "")),
-        ("arkesel", {"sessionID": 5, "newSession": False, "msisdn": 1, "userData": None}, (ENTRY, "", "")),
+        ("arkesel", ARKESEL | {"newSession": False, "userData": None}, (ENTRY, "", "")),
         ("nalo", {"MSISDN": "1", "MSGTYPE": "true", "USERDATA": "*920*9"}, (BEGIN, "*920*9#", "")),
         ("beem", BEEM | {"command": "initiate", "payload": {"response": "0"}}, (BEGIN, "", "")),
         ("beem", BEEM | {"command": "continue", "payload": {"response": 0}}, (ENTRY, "", "0")),
-        ("beem", '{"command":"continue","msisdn":1,"session_id":1,"payload":{"response":10.50}}', (ENTRY, "", "10.50")),
+        ("beem", BEEM_AMOUNT, (ENTRY, "", "10.50")),
         ("truroute", TRUROUTE.format("<type>2</type><msg>A &amp; B</msg>"), (ENTRY, "", "A & B")),
         ("truroute", TRUROUTE.format("<type>10</type><msg>no credit</msg>"), (END, "", "")),
-        ("flares", FLARES.format("pull", "<newRequest>1</newRequest><subscriberInput>555</subscriberInput>"), (BEGIN, "*555#", "")),
+        ("flares", FLARES.format("pull", FLARES_DIAL), (BEGIN, "*555#", "")),
         ("flares", FLARES.format("cleanup", ""), (END, "", "")),
         ("mtn", MTN | {"messageType": 0, "ussdString": "*555*2#"}, (BEGIN, "*555*2#", "")),
         ("mtn", MTN | {"messageType": "0", "ussdString": "1"}, (BEGIN, "*555#", "")),

@@ -39,15 +39,15 @@ async def race(stack, shop, dialect, urls, lap):
             assert "already paid" in text, (dialect, text)
         case _:
             assert final["status"] == "cancelled" and "cancel" in text, (dialect, text)
-    return final["status"]
+    return final["paid_via"]
 
 
 @pytest.mark.parametrize("laps", [6, pytest.param(120, marks=pytest.mark.long)])
 async def test_the_pay_race_has_one_winner_in_every_dialect(start, laps):
     stack = await start(works=False)
     second = await stack.spawn()
-    shop, statuses = await stack.merchant(), Counter()
+    shop, winners = await stack.merchant(), Counter()
     for lap in range(laps):
         races = (race(stack, shop, dialect, (stack.url, second.url), lap) for dialect in WIRES)
-        statuses.update(await asyncio.gather(*races))
-    assert await shop.balance() == f"{150 * statuses['paid']}.00"
+        winners.update(await asyncio.gather(*races))
+    assert await shop.balance() == f"{150 * (winners['app'] + winners['ussd'])}.00"

@@ -7,7 +7,16 @@ import pytest
 from simulators.server import loopback_socket, run_world
 from simulators.ussd import Caller, Phone, Screen, ScriptError
 
-PAY = "# Pay once.\ndial\nexpect pay kes\nchoose Pay\nwait 0.01\nlose {pin}\nrepeat\nexpect Paid\nended\n"
+PAY = """# Pay once.
+dial
+expect pay kes
+choose Pay
+wait 0.01
+lose {pin}
+repeat
+expect Paid
+ended
+"""
 
 
 @pytest.fixture

@@ -35,6 +35,7 @@ class Account(Struct, frozen=True):
     pin_state: Literal["none", "member_number", "reset_code", "set"]
     # Also the end of the cooling-off period after a reset.
     pin_locked_until: datetime | None
+    pin_changed_by: str | None
 
     @property
     def registered(self) -> bool:

@@ -57,7 +57,7 @@ class Request(Struct, frozen=True):
     description: str | None
     reference: str | None
     origin_id: str | None
-    closing: Status | None
+    cancel_requested: bool
     attempt_id: str | None
     provider: str | None
     channel: Channel | None

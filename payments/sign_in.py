@@ -68,7 +68,15 @@ async def as_payer(core: Core, msisdn: str, code: str, pin: str) -> str:
         raise ActionRequired("not_registered", "This number is not registered yet.")
     await pins.check(core, account.id, msisdn, pin, code_id)
     await _use_up(core, code_id)
-    return await payer_token(core, account.id)
+    token = await payer_token(core, account.id)
+    # A new PIN or a detached number revokes only the sessions that exist by then.
+    if not await core.db.value(
+        "SELECT true FROM accounts WHERE id = $1 AND msisdn = $2 AND pin_state = $3"
+        " AND pin_changed_by IS NOT DISTINCT FROM $4 FOR SHARE",
+        *(account.id, msisdn, account.pin_state, account.pin_changed_by),
+    ):
+        raise Unauthenticated("account_changed", "The account has just changed; sign in again.")
+    return token
 
 
 async def register(

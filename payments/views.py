@@ -55,7 +55,7 @@ class PaymentRequest(Struct):
     origin_id: str | None
     paid_via: Channel | None
     receipt: str | None
-    # While processing: the request will be cancelled if the attempt in flight fails.
+    # A cancel came while an attempt was in flight, and applies only if that fails.
     cancel_requested: bool
     expires_in: int
     created_at: datetime
@@ -94,7 +94,7 @@ def view(request: Request, attempts: Sequence[Attempt] = ()) -> PaymentRequest:
         request.origin_id,
         request.channel if request.status == "paid" else None,
         request.receipt,
-        request.status == "processing" and request.closing is not None,
+        request.cancel_requested,
         round((request.expires_at - request.created_at).total_seconds()),
         request.created_at,
         request.expires_at,

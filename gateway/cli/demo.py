@@ -92,12 +92,12 @@ Dialpay is running. All money here is simulated. Ctrl-C stops it.
     {dialpay} dial --data-dir {shlex.quote(str(data_dir.resolve()))}
 
   Ask for more money as {merchant["name"]}
-    curl {listing["base_url"]}/v1/payment-requests \\
+    curl -s {listing["base_url"]}/v1/payment-requests \\
       -H 'Authorization: Bearer {merchant["api_key"]}' \\
       -H "Idempotency-Key: $(date +%s)" -d {shlex.quote(body)}
 
   Read the phone's messages
-    curl {listing["simulator_url"]}/phones/{customer["msisdn"]}/messages
+    curl -s {listing["simulator_url"]}/phones/{customer["msisdn"]}/messages
 {pointers}
   Audit the books
     {dialpay} verify --config {shlex.quote(listing["config"])}

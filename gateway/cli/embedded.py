@@ -172,7 +172,9 @@ def _locked(data_dir: Path) -> Iterator[int]:
                 if time.monotonic() > deadline:
                     raise EmbeddedError(f"Dialpay is already running on {data_dir}.") from None
                 time.sleep(0.05)
-        yield file.fileno()
+        # Above the descriptors that the watcher's shell uses.
+        with open(fcntl.fcntl(file, fcntl.F_DUPFD_CLOEXEC, 10), "w") as inherited:
+            yield inherited.fileno()
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from gateway.cli import parts
 from gateway.cli.redis import connect_redis
 from gateway.edge import health
 from gateway.edge.jobs import Job, running
+from gateway.notify.ussd import Prompter
 from payments.core import Core, open_core
 
 
@@ -36,7 +37,7 @@ class Process:
     # Run only if `works`, once every part is attached.
     jobs: list[Job] = field(default_factory=list)
     # Pushes USSD prompts. Set by the ussd part, so other parts read it only once running.
-    prompter: Any = None
+    prompter: Prompter | None = None
 
 
 @asynccontextmanager

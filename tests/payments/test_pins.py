@@ -3,7 +3,7 @@ import dataclasses
 import pytest
 from pydantic import SecretStr
 
-from payments import pins
+from payments import pins, sign_in
 from payments.errors import Invalid, Refusal
 from payments.keys import Keyring
 
@@ -110,3 +110,18 @@ async def test_a_pin_moves_to_the_newest_key_when_used(stack):
     assert await answer(only_new, amina, amina.pin) == "pin_not_set"
     assert await answer(both, amina, amina.pin) == "ok"
     assert await answer(only_new, amina, amina.pin) == "ok"
+
+
+async def test_a_reset_during_sign_in_leaves_no_session(stack, monkeypatch):
+    amina = await stack.customer()
+    await sign_in.send_code(stack.core, amina.msisdn, "here")
+    code = sign_in.code_for(stack.core, await stack.db.value("SELECT id FROM sign_in_codes"))
+    check = pins.check
+
+    async def check_then_reset(*arguments):
+        await check(*arguments)
+        await pins.reset(stack.core, amina.id, "test")
+
+    monkeypatch.setattr(pins, "check", check_then_reset)
+    with pytest.raises(Refusal, match="just changed"):
+        await sign_in.as_payer(stack.core, amina.msisdn, code, amina.pin)

@@ -19,7 +19,7 @@ async def attach(process: Process) -> None:
     core, settings, cleanup = process.core, process.settings, process.cleanup
 
     def prompter() -> ussd.Prompter | None:
-        return process.prompter  # type: ignore[no-any-return]
+        return process.prompter
 
     # Each lane bounds its own sends, so a shared limit could only let one starve another.
     http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))

@@ -50,15 +50,15 @@ BEGIN
             target := 'paid';
         ELSE
             verdict := 'released';
-            target := coalesce(
-                r.closing, CASE WHEN r.expires_at <= at THEN 'expired' ELSE 'pending' END);
+            target := CASE WHEN r.cancel_requested OR NOT r.reopens THEN 'cancelled'
+                WHEN r.expires_at <= at THEN 'expired' ELSE 'pending' END;
         END IF;
     ELSIF r.status = 'paid' THEN
         verdict := CASE WHEN m.operation_id = r.operation_id THEN 'paid' ELSE 'already_paid' END;
     ELSIF r.status = 'processing' THEN
         verdict := CASE WHEN m.operation_id = r.operation_id THEN 'claimed' ELSE 'processing' END;
         -- A cancel is only recorded; it applies if the attempt fails.
-        target := CASE WHEN m.action = 'cancel' AND r.closing IS NULL THEN 'processing' END;
+        target := CASE WHEN m.action = 'cancel' AND NOT r.cancel_requested THEN 'processing' END;
     ELSIF r.status <> 'pending' THEN
         verdict := r.status;
     ELSIF r.expires_at <= at THEN
@@ -132,7 +132,7 @@ BEGIN
         UPDATE requests r SET status = u.to_status, channel = (u.outcome).channel,
             provider = (u.outcome).provider, attempt_id = (u.outcome).attempt_id,
             receipt = (u.outcome).receipt, settled_at = (u.outcome).settled_at,
-            closing = CASE WHEN u.from_status = u.to_status THEN 'cancelled' ELSE r.closing END,
+            cancel_requested = r.cancel_requested OR u.from_status = u.to_status,
             operation_id = CASE WHEN (u.move).action IN ('settle', 'cancel') THEN r.operation_id
                 ELSE (u.move).operation_id END
         FROM unnest(rulings) u

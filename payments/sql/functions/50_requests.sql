@@ -48,10 +48,9 @@ BEGIN
     END IF;
 
     INSERT INTO requests (kind, payee_id, payer_id, msisdn, amount, fee, currency, description,
-        reference, origin_id, exclusive_key, closing, expires_at)
+        reference, origin_id, exclusive_key, reopens, expires_at)
     VALUES (r.kind, r.payee_id, payer.id, r.msisdn, r.amount, r.fee, r.currency, r.description,
-        r.reference, r.origin_id, r.exclusive_key,
-        CASE WHEN NOT (draft ->> 'reopens')::boolean THEN 'cancelled' END,
+        r.reference, r.origin_id, r.exclusive_key, coalesce(r.reopens, true),
         now() + make_interval(secs => (draft ->> 'expires_in_s')::integer))
     ON CONFLICT (exclusive_key)
         WHERE exclusive_key IS NOT NULL AND status IN ('pending', 'processing', 'paid') DO NOTHING

@@ -16,8 +16,9 @@ CREATE TABLE requests (
     -- At most one live or paid request holds a given key.
     exclusive_key text COLLATE "C",
     status text NOT NULL DEFAULT 'pending',
-    -- The status to take if the attempt in flight fails, in place of reopening.
-    closing text,
+    -- If the attempt in flight fails, the request is cancelled unless it reopens and no cancel came.
+    reopens boolean NOT NULL DEFAULT true,
+    cancel_requested boolean NOT NULL DEFAULT false,
     -- The attempt in flight, or the one that paid, and its provider. Null for our own wallet.
     attempt_id text COLLATE "C",
     provider text,

@@ -31,7 +31,7 @@ function movements({ app, charges }) {
 
 function verdict({ request, app }, debits) {
   if (!app) return ["Sign in on the smartphone to see the wallet.", ""];
-  if (!request) return ["Nothing has been asked for yet.", ""];
+  if (!request) return ["The till has sent no request yet", ""];
   const count = ["No debit", "One debit"][debits] ?? `${debits} debits`;
   return [`${count} since the request was sent`, debits === 1 ? "good" : ""];
 }
@@ -60,7 +60,10 @@ export function show(state) {
   };
   put("ledger", ...rows.map(row));
 
-  const note = ({ channel, text }) =>
-    element("li", channel, element("span", "badge", CHANNELS[channel]), element("bdi", "", text));
+  const note = ({ channel, text, data }) => {
+    const lines = data ? [data.title, data.body] : text.split("\n");
+    const said = element("bdi", "", lines.filter(Boolean).join(" · "));
+    return element("li", channel, element("span", "badge", CHANNELS[channel]), said);
+  };
   put("traffic", ...traffic.map(note).reverse());
 }

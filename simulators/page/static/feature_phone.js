@@ -101,7 +101,8 @@ export function reset() {
 }
 
 for (const [digit, ...letters] of KEYS) {
-  const key = element("button", "", digit, element("small", "", letters.join("")));
+  const key = element("button", "", digit);
+  if (letters.length) key.dataset.letters = letters.join("");
   key.type = "button";
   key.setAttribute("aria-label", digit);
   key.addEventListener("click", () => {

@@ -87,9 +87,9 @@ export function show(state) {
   else if (sheet === "outcome" && outcome === "processing") followPayment().catch(() => {});
 }
 
-export function notify({ text }) {
+export function notify({ data }) {
   $("banner").hidden = false;
-  put("banner-text", text);
+  put("banner-text", element("strong", "", data.title), `\n${data.body}`);
   lightUp($("slab"));
 }
 

@@ -9,7 +9,8 @@ from playwright.async_api import expect
 
 from gateway.web.app import labels
 from menus.language import LANGUAGES, SOURCE_LANGUAGE
-from payments import paying, sign_in
+from payments import sign_in
+from simulators.ussd import Phone
 from tests.support.browser import MARKUP
 from tests.support.stack import PIN, eventually
 
@@ -91,12 +92,15 @@ async def test_a_newcomer_registers_tops_up_pays_and_withdraws(stack, browser):
 
 async def test_a_request_is_followed_live_and_its_note_stays_text(stack, browser):
     shop, amina = await stack.merchant(), await stack.customer()
-    elsewhere = await shop.ask(amina.msisdn, description=MARKUP)
+    await shop.ask(amina.msisdn, description=MARKUP)
     page = await open_app(browser, stack, amina)
     await sees(page, MARKUP)
     await press(page, "Mama Njeri", "link")
     await sees(page, MARKUP, ".quoted")
-    await paying.pay(stack.core, amina.id, elsewhere, "ussd", pin=PIN)
+    phone = Phone.in_demo(stack.http, stack.world.demo, amina.msisdn)
+    await phone.dial(stack.world.demo["service_code"])
+    await phone.choose("Pay")
+    await phone.send(PIN)
     await sees(page, "Already paid", "h1")
     await sees(page, "paid by USSD")
     await sees(page, MARKUP)

@@ -1,5 +1,6 @@
 """Service codes, and the connections to networks. docs/aggregators.md explains each key."""
 
+from collections import Counter
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, HttpUrl, IPvAnyNetwork, PositiveInt, SecretStr, model_validator
@@ -89,4 +90,8 @@ class UssdSettings(Section):
     def _check(self) -> Self:
         if shared := self.aggregators.keys() & self.smpp.keys():
             raise ValueError(f"{min(shared)} names both an aggregator and an SMPP link")
+        connections = (*self.aggregators.values(), *self.smpp.values())
+        for prefix, uses in Counter(p for c in connections for p in c.push_prefixes).items():
+            if uses > 1:
+                raise ValueError(f"{prefix} is in push_prefixes more than once")
         return self

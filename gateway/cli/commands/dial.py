@@ -49,6 +49,8 @@ def dial(
     if url and (prompt or not phone):
         raise typer.BadParameter("It needs --phone, and cannot take --prompt.", param_hint="--url")
     demo = {} if url else _read_demo(data_dir)
+    if dialect == "beem" and demo and code not in ("", demo["service_code"]):
+        raise typer.BadParameter("Beem does not pass on what was dialled.", param_hint="CODE")
     pins = {customer["msisdn"]: customer["pin"] for customer in demo.get("customers", ())}
     msisdn = parse_msisdn(phone or next(iter(pins), ""), country.upper())
 

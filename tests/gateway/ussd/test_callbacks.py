@@ -2,6 +2,8 @@
 
 import json
 import re
+import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -189,11 +191,19 @@ async def test_the_end_event_of_a_finished_dialogue_is_no_drop(start):
         ({"secret": SECRET + "/x"}, "letters, digits"),
         ({"push_prefixes": ["+254"]}, "no way to push"),
         ({"dialect": "mtn", "push_prefixes": ["+254"]}, "push_api_key"),
+        ({"dialect": "mtn", "push_api_key": "k", "push_prefixes": ["+2", "+2"]}, "more than once"),
     ],
 )
 def test_settings_that_cannot_work_are_refused(aggregator, cause):
     with pytest.raises(ValueError, match=cause):
         UssdSettings(aggregators={"a": {"dialect": "nalo", "secret": SECRET} | aggregator})
+
+
+def test_the_settings_in_the_docs_are_valid():
+    page = (Path(__file__).parents[3] / "docs" / "aggregators.md").read_text()
+    values = tomllib.loads("".join(re.findall(r"```toml\n(.*?)```", page, re.DOTALL)))
+    settings = UssdSettings(**values["ussd"])
+    assert [*settings.aggregators, *settings.smpp] == ["kenya", "ghana", "mtn", "safaricom"]
 
 
 async def test_an_unknown_country_stops_start_up(start):

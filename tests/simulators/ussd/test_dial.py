@@ -38,6 +38,11 @@ async def test_replies_from_a_pipe_pay_the_demos_first_customers_request(scene, 
     assert await customer.balance() == "850.00"
 
 
+async def test_a_code_that_beem_cannot_carry_is_refused(scene, tmp_path):
+    code, output = await scene[0].cli("dial", "*384*2#", "--dialect=beem", "--data-dir", tmp_path)
+    assert code == 2 and "Beem does not" in output
+
+
 async def test_a_pushed_prompt_is_answered_in_the_terminal(scene, tmp_path):
     stack, customer, request = scene
     assert await stack.process.prompter.push(customer.msisdn, request)

@@ -173,7 +173,7 @@ def _locked(data_dir: Path) -> Iterator[int]:
                     raise EmbeddedError(f"Dialpay is already running on {data_dir}.") from None
                 time.sleep(0.05)
         # Above the descriptors that the watcher's shell uses.
-        with open(fcntl.fcntl(file, fcntl.F_DUPFD_CLOEXEC, 10), "w") as inherited:
+        with os.fdopen(fcntl.fcntl(file, fcntl.F_DUPFD_CLOEXEC, 10), "w") as inherited:
             yield inherited.fileno()
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from menus.engine.flow import Flow, fields_of, messages_of
 from menus.engine.render import content_of
-from menus.engine.screens import Ask, Confirm, End, Listing, Menu, Pin, Screen
+from menus.engine.screens import Ask, Confirm, End, Menu, Pin, Screen
 from menus.language import LANGUAGES, SOURCE_LANGUAGE
 from menus.text import septets
 from sessions.dialogue import Dialogue
@@ -56,7 +56,7 @@ def _check_routes(flow: Flow) -> Iterator[Finding]:
             onward[name].append(target)
             backward[target].append(name)
     reached = _reach([flow.start, flow.home, flow.pushed or flow.start], onward)
-    ends = [name for name, screen in flow.screens.items() if isinstance(screen, End | Listing)]
+    ends = [name for name, screen in flow.screens.items() if isinstance(screen, End)]
     can_end = _reach(ends, backward)
     for name in flow.screens:
         if name not in reached:

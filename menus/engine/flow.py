@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from string import Formatter
 
-from menus.engine.screens import Ask, Confirm, End, Menu, Pin, Resume, Screen
+from menus.engine.screens import Ask, Confirm, End, Listing, Menu, Pin, Resume, Screen
 from menus.language import catalogue
 from menus.text import fold, one_line
 from sessions.machine import Chart, Edge
@@ -92,7 +92,7 @@ def messages_of(screen: Screen) -> list[str]:
 
 
 def _is_static(screen: Screen) -> bool:
-    if isinstance(screen, Confirm) or not isinstance(screen, Menu | Ask | Pin | End):
+    if isinstance(screen, Confirm | Listing) or not isinstance(screen, Menu | Ask | Pin | End):
         return False
     if isinstance(screen, Menu) and any(choice.when for choice in screen.choices.values()):
         return False

@@ -131,19 +131,18 @@ class Pick(_Prompt):
 
 
 @dataclass
-class Listing(Screen):
-    """Lines to read, a page at a time."""
-
-    text: str = field()
-    _: KW_ONLY
-    lines: Callable[[Turn[Any]], Awaitable[Sequence[str]]]
-
-
-@dataclass
 class End(Screen):
     text: str = field()
     _: KW_ONLY
     may_page: bool = False
+
+
+@dataclass(kw_only=True)
+class Listing(End):
+    """Lines to read, a page at a time. The last page ends the dialogue."""
+
+    lines: Callable[[Turn[Any]], Awaitable[Sequence[str]]]
+    may_page: bool = True
 
 
 class Step(Screen):

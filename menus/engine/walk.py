@@ -36,7 +36,7 @@ _CONTINUE_EVENT, _START_AGAIN_EVENT = "1", "2"
 class Walk(ABC):
     """Changes `turn.dialogue` in memory. Subclasses say where dialogues are kept."""
 
-    __slots__ = ("acted", "broke", "dialogue", "error", "flow", "renderer", "turn")
+    __slots__ = ("acted", "broke", "came_home", "dialogue", "error", "flow", "renderer", "turn")
 
     def __init__(self, flow: Flow, turn: Turn[Any], renderer: Renderer) -> None:
         self.flow = flow
@@ -46,6 +46,7 @@ class Walk(ABC):
         self.error = ""
         self.acted = False
         self.broke = False
+        self.came_home = False
 
     @abstractmethod
     async def claim(self) -> None:
@@ -99,7 +100,7 @@ class Walk(ABC):
             items = (await screen.items(self.turn))[:MOST_CHOICES]
         elif isinstance(screen, Listing):
             items = [Item("", line) for line in (await screen.lines(self.turn))[:MOST_CHOICES]]
-        elif isinstance(screen, End):
+        if isinstance(screen, End):
             self.dialogue.trail = []
         limit = self.turn.channel.screen_septets
         self.renderer.show(self.flow, self.dialogue, limit, self.error, items, unsafe_key)
@@ -123,7 +124,7 @@ class Walk(ABC):
 
     async def _answer(self, entry: str) -> None:
         dialogue, screen = self.dialogue, self.screen
-        origin = dialogue.screen
+        origin, self.came_home = dialogue.screen, False
         try:
             event = self._event_for(screen, entry)
             if isinstance(screen, Resume):
@@ -137,7 +138,9 @@ class Walk(ABC):
             self.error = self.flow.say(again.msgid, dialogue.language, again.fields)
             return
         dialogue.page_starts = []
-        if dialogue.screen in dialogue.trail:
+        if self.came_home:
+            dialogue.trail = []
+        elif dialogue.screen in dialogue.trail:
             del dialogue.trail[dialogue.trail.index(dialogue.screen) :]
         elif self.acted:
             dialogue.trail = []  # What is done cannot be undone by going back.
@@ -168,6 +171,7 @@ class Walk(ABC):
     async def _run_steps(self) -> None:
         for _ in range(_MOST_STEPS_PER_ENTRY):
             screen = self.screen
+            self.came_home |= self.dialogue.screen == self.flow.home
             if isinstance(screen, Step):
                 if isinstance(screen, Act) and not self.acted:
                     await self.claim()

@@ -39,11 +39,11 @@ def check(
     """Find unreachable screens, dead ends, missing translations and screens that can overflow."""
     import gateway
     from menus.catalogues import check_catalogues
-    from menus.engine.check import check_flow
+    from menus.engine.check import Finding, check_flow
     from menus.language import LOCALE
     from menus.service import load_flow
 
-    findings = []
+    findings: list[Finding] = []
     if flow:
         flows = [_load(flow)]
     else:

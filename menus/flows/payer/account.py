@@ -155,7 +155,7 @@ SCREENS: dict[str, Screen] = {
     "pin_set": End(N_("Your new PIN is set.")),
     "wrong_secret": End(N_("That number is not right, so no PIN was set. Tries left: {count}.")),
     "forgot_pin": End(N_("Ask customer care for a reset code, then dial again.")),
-    "language": Menu(
+    "language": Confirm(
         N_("Language"),
         *(
             Choice(name, "set_language", sets={"language": code})

@@ -31,7 +31,6 @@ async def arrive(turn: PayerTurn) -> str:
 
 
 async def find_proposal(turn: PayerTurn) -> str:
-    turn.data.pop("outcome", None)
     if "payer" in turn.data and (schedule := await awaiting_answer(turn)):
         turn.data["schedule"] = schedule.id
         return "found"

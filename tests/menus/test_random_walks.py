@@ -40,7 +40,8 @@ NOISE = [
 EFFECTS = """
     SELECT (SELECT count(*) FROM requests WHERE status <> 'pending' AND payer_id = a.id)
         + (SELECT count(*) FROM consents) AS decisions,
-        (SELECT balance FROM ledger_accounts WHERE id = a.id), cardinality(pin_misses) AS misses
+        (SELECT coalesce(sum(balance), 0) FROM ledger_accounts WHERE id = a.id),
+        cardinality(pin_misses) AS misses
     FROM accounts a WHERE id = $1
 """
 

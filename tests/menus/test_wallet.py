@@ -1,7 +1,9 @@
 import pytest
 
+from menus.language import LANGUAGES
 from payments import accounts, pins, requests
 from payments.errors import ActionRequired, Unconfirmed
+from payments.members import enrolling, entries
 from payments.schedules import changes, records
 from tests.support.dialling import STYLES
 from tests.support.stack import PIN
@@ -192,3 +194,33 @@ async def test_a_payer_starts_a_schedule_of_their_own(stack, dial):
     assert await call.send("6", "1", PIN) == "You will pay KES 80.00 to Mama Njeri every month."
     [made] = await records.of(stack.core, records.Party("payer", payer.id), 10)
     assert (made.amount, made.count, made.status) == (8000, 6, "active")
+
+
+async def test_an_imported_member_sets_a_first_pin_by_member_number(stack, dial):
+    file = b"phone,name,member number,language\n0722000009,Juma Ali,00-4417,en\n"
+    await enrolling.enrol(
+        stack.core, await entries.read_file(stack.core, file, LANGUAGES), "test", preview=False
+    )
+    call = await dial(stack, STRANGER, style="unnumbered")
+    shown = await call.choose("Set your PIN")
+    assert "member number" in shown and await call.repeat() == shown
+    shown = await call.send("4417")
+    assert await call.repeat() == shown
+    assert await call.send("7391", "7391") == "Your new PIN is set."
+    assert "Send money" in await call.dial()
+
+
+async def test_with_wallets_off_the_pin_goes_to_the_operators_wallet(start, world, dial):
+    wallet = world.services["operator_wallet"]
+    wallet.open_account(STRANGER, "Amina Wekesa", PIN, "1000")
+    stack = await start(wallets=False, providers={"operator_wallet": wallet.settings})
+    shop = await stack.merchant()
+    request = await shop.ask(STRANGER)
+    call = await dial(stack, STRANGER)
+    assert (await call.send("1", "1111")).startswith("Wrong PIN.")
+    await call.send(PIN)
+    await shop.until(request, "paid")
+    await call.dial()
+    menu = await call.choose("Main menu")
+    assert menu == "Dialpay\n1 Pay a till\n2 Mini-statement\n3 My account\n4 Language"
+    assert "-150.00" in await call.send("2", PIN)

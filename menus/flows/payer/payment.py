@@ -37,9 +37,11 @@ def _sources(turn: PayerTurn, payer: Account) -> list[Source]:
 
 
 def _label(turn: PayerTurn, source: Source) -> str:
-    if source.needs_pin:
+    if source.method == "wallet":
         return translate(N_("Wallet"), turn.language)
-    return shorten(one_line(_BRANDS.get(source.name, source.name)), LONGEST_SOURCE_LABEL)
+    own = source.method == "operator_wallet"
+    name = turn.services.settings.operator_name if own else _BRANDS.get(source.name, source.name)
+    return shorten(one_line(name), LONGEST_SOURCE_LABEL)
 
 
 def offer_sources(turn: PayerTurn, payer: Account, wanted: str | None = None) -> None:

@@ -66,7 +66,7 @@ def short_name(name: str) -> str:
     """`Amina W.`: enough to recognise a person, too little to harvest."""
     given, *others = name.split()
     given = given[: LONGEST_DISPLAY_NAME - 3]
-    return f"{given} {others[-1][0].upper()}." if others else given
+    return f"{given} {others[-1].upper()[0]}." if others else given
 
 
 async def find(core: Core, msisdn: str) -> Account | None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from babel.messages.pofile import read_po
+from babel.messages.pofile import PoFileError, read_po
 
 SOURCE_LANGUAGE = "en"
 # Each under its own name, which is how a payer finds it.
@@ -35,8 +35,11 @@ def catalogue(language: str, locale: Path = LOCALE) -> dict[str, str]:
 
 def read_translations(language: str, locale: Path) -> Iterator[tuple[Path, str, str]]:
     for path in sorted((locale / language).glob("*.po")):
-        with path.open(encoding="utf-8-sig") as file:
-            messages = read_po(file, abort_invalid=True)
+        try:
+            with path.open(encoding="utf-8-sig") as file:
+                messages = read_po(file, abort_invalid=True)
+        except (PoFileError, UnicodeDecodeError) as error:
+            raise ValueError(f"{path} is not a .po file in UTF-8: {error}") from None
         for message in messages:
             if message.id and message.string and not message.fuzzy:
                 yield path, str(message.id), str(message.string)

@@ -5,7 +5,7 @@ from pathlib import Path
 from string import Formatter
 
 from menus.engine.screens import Ask, Confirm, End, Listing, Menu, Pin, Resume, Screen
-from menus.language import catalogue
+from menus.language import LANGUAGES, catalogue
 from menus.text import fold, one_line
 from sessions.machine import Chart, Edge
 
@@ -45,6 +45,8 @@ class Flow:
         for target in (self.home, pushed, *(edge.target for edge in self.edges)):
             if target is not None and target not in screens:
                 raise FlowError(f"The flow {name!r} leads to {target!r}, which is not a screen.")
+        for language in LANGUAGES:
+            self.translation("", language)  # A bad catalogue stops start-up, not a caller.
         self.chart = Chart(list(screens), self.edges)
         self.static = frozenset(name for name, screen in screens.items() if _is_static(screen))
 

@@ -1,4 +1,4 @@
-"""The flow that docs/flows.md teaches from. It moves no money and needs no database."""
+"""The flow that docs/flows.md teaches. It moves no money and needs no database."""
 
 from menus.engine.flow import Flow
 from menus.engine.screens import Ask, Choice, Confirm, End, Menu

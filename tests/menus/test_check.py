@@ -1,4 +1,5 @@
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -111,8 +112,19 @@ def test_the_page_on_writing_a_flow_runs_as_written(tmp_path):
     page = (DOCS / "flows.md").read_text()
     for code, name in re.findall(r"```python\n(# (\w+\.py)\n.*?)```", page, re.DOTALL):
         (tmp_path / name).write_text(code)
+    taught = (tmp_path / "airtime.py").read_text().split("\n", 1)[1]
+    assert Path(example.__file__).read_text().endswith(taught)
     assert "1 passed" in run(sys.executable, "-m", "pytest", cwd=tmp_path)[1]
-    assert run(*DIALPAY, "menus", "check", "loans:flow", cwd=tmp_path)[0] == 0
-    assert "confirm --> apply: 1" in run(*DIALPAY, "menus", "graph", "loans:flow", cwd=tmp_path)[1]
-    code, output = run(*DIALPAY, "menus", "check", "loans:flow", "--septets", "60", cwd=tmp_path)
-    assert code == 1 and "overflow" in output
+    assert "confirm --> sent: 1" in run(*DIALPAY, "menus", "graph", "airtime:flow", cwd=tmp_path)[1]
+    code, output = run(*DIALPAY, "menus", "check", "airtime:flow", "--septets", "60", cwd=tmp_path)
+    assert code == 1 and "example.confirm: overflow" in output
+    loans = runpy.run_path(tmp_path / "loans.py")["flow"]
+    assert check_flow(loans) == []
+    Phone(loans).dial("5001").choose("Yes").is_at("refused")
+
+
+def test_a_broken_catalogue_is_named_when_its_flow_is_loaded(tmp_path):
+    write_po(tmp_path / "fr/f.po", ("Bye", "Salut"))
+    (tmp_path / "fr/g.po").write_text("Bye = Salut")
+    with pytest.raises(ValueError, match=r"g\.po is not a \.po file"):
+        Flow("f", {"a": End("Bye")}, locale=tmp_path)

@@ -75,7 +75,6 @@ class Leased(Attempt, frozen=True, kw_only=True):
     polls: int
     hint: Report | None
     cancel_wanted: bool
-    escalated: bool
     watched: bool
     is_poll: bool
     age_s: float

@@ -26,7 +26,7 @@ async def halt(db: Queries, reason: str, actor: str) -> int:
 
 
 async def resume(core: Core, actor: str, *, unreconciled: bool = False) -> None:
-    """Refused until each provider has been reconciled since the halt, unless `unreconciled`."""
+    """Unless `unreconciled`, refused until the books know of all that the providers have sent."""
     async with core.db.transaction() as tx:
         halted_at = await tx.value("DELETE FROM halt RETURNING at")
         if halted_at is None:
@@ -43,8 +43,18 @@ async def resume(core: Core, actor: str, *, unreconciled: bool = False) -> None:
             raise Conflict(
                 "not_reconciled", f"Not reconciled since the halt: {', '.join(waiting)}."
             )
+        forgotten = await tx.value(
+            "SELECT count(*) FROM cases WHERE resolved_at IS NULL AND kind = 'missing_here'"
+            " AND amount < 0 AND opened_at >= $1",
+            halted_at,
+        )
+        if forgotten and not unreconciled:
+            raise Conflict(
+                "not_reconciled",
+                f"Money has left that our books lack, and could be sent again. Cases: {forgotten}.",
+            )
         await tx.value(
             "SELECT audit($1, 'sends.resume', 'providers', $2), pg_notify('attempts', '')",
             actor,
-            {"unreconciled": waiting},
+            {"unreconciled": waiting, "unbooked_cases": forgotten},
         )

@@ -43,6 +43,7 @@ _ALWAYS_OUT = {"refund", "payout", "withdrawal", "fee"}
 _TOTALS = re.compile(r"(grand |sub ?)?totals?\b|(opening|closing) balance", re.IGNORECASE)
 _REVERSAL = re.compile(r"revers|dispute|charge ?back")
 _FEE = re.compile(r"(\b|_)(fee|charges?|commission|excise duty)$|^fees?\b")
+_BEFORE_NAME = re.compile(r"\s[-\u2010-\u2015]\s")
 _LONGEST_HANDLE = 100
 _FAULTS_NAMED = 10
 
@@ -108,14 +109,16 @@ class StatementFile:
             provider_ref=row["linked transaction id"][:_LONGEST_HANDLE] or None,
             msisdn=self._payer(row["phone"]),
         )
-        fee = -abs(cells.amount(row["fee"] or "0", currency))
+        fee = cells.amount(row["fee"] or "0", currency)
+        # Beside a gross amount, a negative fee is one given back. Elsewhere its sign is a style.
+        fee = -fee if row.heading("amount").casefold() == "gross" else -abs(fee)
         charged = StatementLine(kind="fee", receipt=receipt, amount=fee, currency=currency, at=at)
         return [line for line in (moved, charged) if line.amount]
 
     def _payer(self, party: str) -> str | None:
         """As in "254722000001 - A NAME". Statements often mask the number."""
         with suppress(Invalid):
-            return parse_msisdn(cells.digits(party.partition(" - ")[0]), self.country)
+            return parse_msisdn(cells.digits(_BEFORE_NAME.split(party)[0]), self.country)
         return None
 
 

@@ -68,17 +68,24 @@ class Turn:
             attempt.cancel_wanted or attempt.age_s >= self._settings.cancel_after_s
         )
 
+    async def _prepare(self) -> Report | None:
+        """Gives the order its handle at the provider, or says why it could not."""
+        if self._order.provider_ref is not None:
+            return None
+        prepared = await self._call("prepare", self._provider.prepare(self._order))
+        if prepared is None:
+            return None
+        if prepared.state is State.PENDING:
+            self._order = replace(self._order, provider_ref=prepared.provider_ref)
+            return None
+        # Preparing moves no money, so not knowing how it went is no reason to stop.
+        unclear = prepared.category in (None, Category.UNKNOWN)
+        return replace(NOT_SENT, detail=prepared.detail) if unclear else prepared
+
     async def _send(self) -> None:
         self._sends += 1
-        if self._order.provider_ref is None:
-            prepared = await self._call("prepare", self._provider.prepare(self._order))
-            if prepared and prepared.state is not State.PENDING:
-                # Preparing moves no money, so not knowing how it went is no reason to stop.
-                unclear = prepared.category in (None, Category.UNKNOWN)
-                refusal = replace(NOT_SENT, detail=prepared.detail) if unclear else prepared
-                return await self._after_error(refusal)
-            if prepared:
-                self._order = replace(self._order, provider_ref=prepared.provider_ref)
+        if refusal := await self._prepare():
+            return await self._after_error(refusal)
         fence, prepared_ref = self._attempt.fence, self._order.provider_ref
         if not await self._save("begin_send($1, $2, $3, $4)", fence, self._sends, prepared_ref):
             self._sends -= 1
@@ -110,13 +117,18 @@ class Turn:
 
     async def _follow(self) -> None:
         attempt = self._attempt
+        # A restore can lose the handle. While the key is remembered, preparing finds it again.
+        if self._deduplicates and (refusal := await self._prepare()):
+            return await self._ask_later(refusal)
         report = await self._ask()
         if report.state in (State.PENDING, State.NOT_FOUND):
             late = self._overdue or attempt.request_expired
             lost = report.state is State.NOT_FOUND and not attempt.accepted
             if lost and not late and self._may_resend:
                 return await self._send()
-            if attempt.operation == "collect" and (late or (lost and self._deduplicates)):
+            # With neither a handle nor a remembered key, a cancellation would prove nothing.
+            findable = self._deduplicates or self._order.provider_ref is not None
+            if attempt.operation == "collect" and (late or lost) and findable:
                 report = await self._call("cancel", self._provider.cancel(self._order))
         return await self._record(report)
 

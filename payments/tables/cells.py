@@ -1,14 +1,16 @@
 """Amounts, numbers and dates, as spreadsheets leave them. What is ambiguous is refused."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta, tzinfo
+from decimal import Decimal
 
 from dateutil import parser
 
 from payments.errors import Invalid
-from payments.money import parse_amount
+from payments.money import decimals, parse_amount
 
 _SIGNS = {
     "KES": ("KSH", "KSHS"),
@@ -55,9 +57,15 @@ def amount(text: str, currency: str) -> int:
     """Signed minor units, from the likes of `1,500.00`, `1.500,00`, `(20)` and `KSh 150/=`."""
     if len(text) > _LONGEST_CELL:
         raise Invalid("amount_malformed", "The amount is not a number such as 150 or 150.00.")
-    number = _bare(text).upper().replace("\u2212", "-").replace("\u2019", "'")
+    number = unicodedata.normalize("NFKC", _bare(text)).upper()
+    number = number.replace("\u2212", "-").replace("\u2019", "'")
     number = number.removesuffix("/=").removesuffix("/-")
-    if not _EXPONENT.fullmatch(number) and (unit := _UNIT.search(number)):
+    if _EXPONENT.fullmatch(number):
+        # Unless it shows every digit down to the minor unit, it may have been rounded.
+        exact = Decimal(number.replace(",", "."))
+        if int(exact.as_tuple().exponent) <= -decimals(currency):
+            number = f"{exact.normalize():f}"
+    elif unit := _UNIT.search(number):
         before, after = number[: unit.start()], number[unit.end() :]
         if unit[1] not in (currency, *_SIGNS.get(currency, ())) or (
             re.search(r"\d", before) and re.search(r"\d", after)

@@ -1,3 +1,5 @@
+-- Entry points switch off sequential scans, since their plans are cached while tables are small.
+
 CREATE OR REPLACE FUNCTION is_live(status text) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
     SELECT status IN ('queued', 'sent', 'pending', 'unknown')
 $$;
@@ -73,7 +75,7 @@ END $$;
 
 -- Commits before each send. False if the lease has passed to another, or sends are halted.
 CREATE OR REPLACE FUNCTION begin_send(p_id text, p_fence integer, p_sends integer, prepared text)
-RETURNS boolean LANGUAGE plpgsql AS $$
+RETURNS boolean LANGUAGE plpgsql SET enable_seqscan = off AS $$
 BEGIN
     UPDATE attempts SET status = CASE WHEN status = 'queued' THEN 'sent' ELSE status END,
         sends = p_sends, provider_ref = coalesce(provider_ref, prepared),
@@ -111,7 +113,7 @@ END $$;
 CREATE OR REPLACE FUNCTION put_back(
     p_id text, p_fence integer, report jsonb, p_status text, p_sends integer,
     delay_s double precision
-) RETURNS void LANGUAGE plpgsql AS $$
+) RETURNS void LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
     a attempts;
 BEGIN
@@ -137,7 +139,7 @@ END $$;
 
 -- Has the provider asked as soon as no worker holds the attempt.
 CREATE OR REPLACE FUNCTION nudge_attempt(p_id text, cancel boolean, claim jsonb) RETURNS void
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET enable_seqscan = off AS $$
 BEGIN
     UPDATE attempts SET nudged = true, cancel_wanted = cancel_wanted OR cancel,
         hint = coalesce(claim, hint), polls = CASE WHEN claim IS NULL THEN polls ELSE 0 END,
@@ -147,7 +149,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION record_callback(p_id text, p_claim jsonb, p_refusal text, most integer)
-RETURNS void LANGUAGE plpgsql AS $$
+RETURNS void LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
     a attempts;
 BEGIN

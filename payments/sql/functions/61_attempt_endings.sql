@@ -124,7 +124,7 @@ END $$;
 -- A success is true whoever learns of it, so it needs no lease. False if the report is about
 -- another attempt.
 CREATE OR REPLACE FUNCTION attempt_succeeded(p_id text, report jsonb, rules jsonb)
-RETURNS boolean LANGUAGE plpgsql AS $$
+RETURNS boolean LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
     a attempts := lock_attempt(p_id);
 BEGIN
@@ -141,7 +141,7 @@ END $$;
 
 -- A definite failure, which only the holder of the lease may declare. False as above.
 CREATE OR REPLACE FUNCTION attempt_failed(p_id text, p_fence integer, report jsonb, rules jsonb)
-RETURNS boolean LANGUAGE plpgsql AS $$
+RETURNS boolean LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
     a attempts := lock_attempt(p_id);
 BEGIN

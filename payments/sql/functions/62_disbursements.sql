@@ -1,6 +1,6 @@
 -- Volatile, so that it sees a row written earlier in the same statement.
 CREATE OR REPLACE FUNCTION disbursement(p_id text) RETURNS disbursement_details
-LANGUAGE plpgsql VOLATILE AS $$
+LANGUAGE plpgsql VOLATILE SET enable_seqscan = off AS $$
 BEGIN
     RETURN (SELECT d FROM disbursement_details d WHERE id = p_id);
 END $$;
@@ -98,7 +98,7 @@ END $$;
 -- A null amount is all that is left. `obstacle` is why the provider cannot make this refund; it
 -- is raised here so that a repeat under the same key still gets its first answer.
 CREATE OR REPLACE FUNCTION start_refund(p_payee text, p_request text, p_amount bigint, obstacle jsonb)
-RETURNS text LANGUAGE plpgsql AS $$
+RETURNS text LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
     r requests;
     d disbursements;
@@ -136,7 +136,7 @@ END $$;
 CREATE OR REPLACE FUNCTION start_payout(
     p_account text, p_amount bigint, p_provider text, p_msisdn text, instrument jsonb,
     obstacle jsonb, rules jsonb
-) RETURNS text LANGUAGE plpgsql AS $$
+) RETURNS text LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
     account accounts;
     d disbursements;

@@ -28,27 +28,33 @@ END $$;
 
 -- Whether the operator has booked this line already, under its receipt.
 CREATE OR REPLACE FUNCTION booked_by_hand(l statement_lines) RETURNS boolean
-LANGUAGE plpgsql STABLE AS $$
+LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
 BEGIN
-    RETURN EXISTS (
-        SELECT FROM postings p JOIN entries e ON e.posting_id = p.id
-        WHERE p.subject_id = l.provider || ':' || l.receipt AND e.amount = -l.amount
-            AND e.account_id = ledger_account_id('clearing', l.provider, l.currency));
+    RETURN -l.amount IN (
+        SELECT (SELECT amount FROM entries WHERE posting_id = p.id
+            AND account_id = ledger_account_id('clearing', l.provider, l.currency))
+        FROM postings p WHERE subject_id = l.provider || ':' || l.receipt) IS TRUE;
 END $$;
 
 -- The bulk of a statement, a batch at a time: fees, and payments that agree with our books.
 CREATE OR REPLACE FUNCTION match_plain_lines(ids bigint[]) RETURNS void LANGUAGE plpgsql
-SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off AS $$
+SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off AS $$
 DECLARE
     legs leg[];
 BEGIN
     PERFORM FROM statement_lines WHERE id = ANY (ids) ORDER BY id FOR NO KEY UPDATE;
-    UPDATE statement_lines l SET state = 'done', attempt_id = a.id FROM attempts a
-    WHERE l.id = ANY (ids) AND l.state = 'new' AND NOT l.is_fee
-        AND a.receipt = l.receipt AND a.provider = l.provider AND a.status = 'succeeded'
-        AND (signed_amount(a), a.currency) = (l.amount, l.currency)
-        AND NOT EXISTS (SELECT FROM statement_lines WHERE attempt_id = a.id)
-        AND NOT EXISTS (SELECT FROM cases WHERE attempt_id = a.id AND kind = 'missing_there');
+    -- Subqueries, not joins: the table has just grown, so the planner's figures are stale.
+    WITH agreeing AS MATERIALIZED (
+        SELECT l.id, CASE WHEN l.state = 'new' AND NOT l.is_fee THEN (
+            SELECT min(a.id) FROM (SELECT * FROM attempts WHERE receipt = l.receipt OFFSET 0) a
+            WHERE (a.provider, a.status, signed_amount(a::attempts), a.currency)
+                    = (l.provider, 'succeeded', l.amount, l.currency)
+                AND (SELECT id FROM statement_lines WHERE attempt_id = a.id) IS NULL
+                AND (SELECT count(*) FROM cases WHERE attempt_id = a.id) = 0
+        ) END AS attempt_id FROM statement_lines l WHERE l.id = ANY (ids)
+    )
+    UPDATE statement_lines l SET state = 'done', attempt_id = agreeing.attempt_id FROM agreeing
+    WHERE l.id = agreeing.id AND agreeing.attempt_id IS NOT NULL;
     WITH fees AS (
         UPDATE statement_lines l SET state = 'done' WHERE id = ANY (ids) AND state = 'new' AND is_fee
         RETURNING l.*, booked_by_hand(l) AS booked
@@ -65,7 +71,7 @@ END $$;
 
 -- The attempt that a line is about, by the strongest evidence first.
 CREATE OR REPLACE FUNCTION attempt_of_line(l statement_lines) RETURNS text
-LANGUAGE plpgsql STABLE AS $$
+LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
 DECLARE
     operations CONSTANT text[] :=
         CASE WHEN l.amount > 0 THEN '{collect}' ELSE '{refund,payout}' END::text[];
@@ -192,7 +198,7 @@ END $$;
 
 -- Any line that match_plain_lines left. One that already has a case is only tried against attempts.
 CREATE OR REPLACE FUNCTION match_line(p_id bigint, wallets boolean, rules jsonb) RETURNS void
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
     l statement_lines;
     a attempts;

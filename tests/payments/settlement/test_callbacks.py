@@ -1,5 +1,7 @@
 import asyncio
 
+import pytest
+
 from payments.settlement import callbacks
 from tests.support.stack import eventually
 
@@ -41,8 +43,9 @@ async def test_one_charge_cannot_settle_a_second_attempt(stage):
     assert (checked["status"], checked["provider_ref"]) == ("unknown", None)
 
 
-async def test_a_callback_settles_without_waiting_for_a_poll(stage):
-    scene = await stage("momo", {"first_poll_s": 600, "slowest_poll_s": 600})
+@pytest.mark.parametrize("name", ["mpesa", "momo", "stripe"])
+async def test_a_callback_settles_without_waiting_for_a_poll(stage, name):
+    scene = await stage(name, {"first_poll_s": 600, "slowest_poll_s": 600})
     request_id = await scene.collect("hold")
     await eventually(lambda: asyncio.sleep(0, scene.sim.pending()))
     await scene.sim.release()

@@ -2,9 +2,10 @@ import asyncio
 import itertools
 
 import pytest
+from msgspec.structs import replace
 
 from payments import accounts
-from payments.settlement import deadlines, halt, payouts
+from payments.settlement import attempts, deadlines, halt, payouts
 from payments.settlement.turns import Turn
 from tests.support.providers import NAMES
 from tests.support.stack import eventually
@@ -153,3 +154,18 @@ async def test_after_a_restore_nothing_is_sent_twice_or_before_reconciling(stage
     await halt.resume(stack.core, "test", unreconciled=True)
     assert (await work_until_decided(scene))["status"] == "succeeded"
     assert len(scene.sim.transactions) == 2
+
+
+@pytest.mark.parametrize(("age", "status"), [("1 hour", "succeeded"), ("2 days", "unknown")])
+async def test_a_card_charged_in_a_lost_future_is_never_called_failed(stage, age, status):
+    scene = await stage("stripe", works=False)
+    request_id = await scene.collect("lose_callback")
+    core = scene.stack.core
+    attempt = await attempts.find(core, (await scene.attempt(request_id))["id"])
+    stripe, order = core.providers.get("stripe"), attempt.order(scene.stack.url)
+    await stripe.send(replace(order, provider_ref=(await stripe.prepare(order)).provider_ref))
+    await core.db.value(f"UPDATE attempts SET created_at = now() - interval '{age}'")
+
+    await halt.halt(core.db, "restored", "test")
+    assert (await work_until_decided(scene))["status"] == status
+    assert len(scene.sim.charges()) == 1

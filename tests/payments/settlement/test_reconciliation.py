@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from payments.errors import Conflict, Invalid
-from payments.settlement import books, cases, health, reconciliation
+from payments.settlement import books, cases, halt, health, reconciliation
 from payments.settlement.statement_files import StatementFile
 from tests.support.providers import NAMES
 from tests.support.stack import eventually
@@ -194,6 +194,36 @@ async def test_what_is_booked_by_hand_is_recognised_on_the_statement(stage):
     for reference in ("F1", "S2"):
         with pytest.raises(Conflict):
             await books.book(core, "float", "momo", 1, "UGX", reference, "op")
+
+
+async def test_sends_stay_halted_while_a_forgotten_payout_could_be_made_again(stage):
+    scene = await stage("momo", works=False)
+    core = scene.stack.core
+    await halt.halt(core.db, "restored", "op")
+    for name in ("mpesa", "stripe"):
+        await reconciliation.against_list(core, core.providers.get(name))
+    await reconcile(scene, f"Id,Date,Amount\n1,{datetime.now(UTC)},-900")
+    with pytest.raises(Conflict, match="could be sent again"):
+        await halt.resume(core, "op")
+    assert await halt.current(core.db)
+
+    await resolve(scene, "missing_here", "account", scene.merchant.id)
+    await halt.resume(core, "op")
+    assert await halt.current(core.db) is None
+
+
+async def test_the_commands_take_a_file_from_fault_to_resolution(stage, tmp_path):
+    scene = await stage("momo", works=False)
+    cli, file = scene.stack.cli, tmp_path / "momo.csv"
+    file.write_text("Id;Date;Amount;Reference\n77;03/02/2026;1 900;\x1b[2Jhello")
+    status, output = await cli("reconcile", "momo", "--file", file)
+    assert status == 1 and "Line 2: '03/02/2026' could have the day" in output
+
+    status, output = await cli("reconcile", "momo", "--file", file, "--day-first")
+    assert status == 0 and "UGX 1,900 in suspense" in output and "\x1b[2J" not in output
+    case_id = (await scene.case("missing_here"))["id"]
+    await cli("queue", "resolve", case_id, "account", scene.merchant.till, "--note", "Theirs")
+    assert await scene.merchant.balance() == "1900"
 
 
 async def test_one_unreadable_row_books_nothing(stage):

@@ -14,7 +14,7 @@ TB1,03-02-2027 14:05:00,Pay Bill from 2547***001,Completed,"1,500.00",,2547***00
 TB1,03-02-2027 14:05:00,Pay Bill Charge,Completed,,15.00,,
 TB2,04-02-2027 09:00:00,Pay Bill,Failed,20.00,,,
 
-TB3,13-02-2027 09:00:00,Business Payment,COMPLETED,0.00,-200.00,254722000001 - B,
+TB3,13-02-2027 09:00:00,Business Payment,COMPLETED,0.00,-200.00,254722000001\u00a0\u2013 B,
 Total,,,,"1,500.00",215.00,,
 """
 
@@ -39,13 +39,14 @@ def test_a_balance_report_with_its_fees_in_a_column():
         "balance_transaction_id,created_utc,currency,gross,fee,reporting_category,source_id\n"
         "txn_1,2027-02-03 14:05:00,usd,15.00,0.74,charge,ch_1\n"
         "txn_2,2027-02-03 14:06:00,usd,-2.00,0,fee,\n"
-        "txn_3,2027-02-03 14:07:00,usd,-15.00,0,dispute,dp_1\n"
+        "txn_3,2027-02-03 14:07:00,usd,-15.00,-0.50,dispute,dp_1\n"
     )
     assert [(x.kind, x.receipt, x.amount, x.currency) for x in lines] == [
         ("collect", "ch_1", 1500, "USD"),
         ("fee", "ch_1", -74, "USD"),
         ("fee", "txn_2", -200, "USD"),
         ("reversal", "dp_1", -1500, "USD"),
+        ("fee", "dp_1", 50, "USD"),
     ]
     assert lines[0].at == datetime(2027, 2, 3, 14, 5, tzinfo=UTC)
 

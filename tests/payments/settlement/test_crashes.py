@@ -13,6 +13,10 @@ from tests.support.stack import eventually
 _NEWEST = "SELECT * FROM attempts ORDER BY id DESC LIMIT 1"
 
 
+def long(*values):
+    return [pytest.param(value, marks=pytest.mark.long) for value in values]
+
+
 class Killer:
     """Stops the work on one attempt dead at the nth edge of a commit or a provider call."""
 
@@ -67,7 +71,7 @@ async def begin(scene, operation):
     return await scene.stack.db.value(_NEWEST)
 
 
-@pytest.mark.parametrize("operation", ["collect", "refund", "payout"])
+@pytest.mark.parametrize("operation", ["collect", *long("refund", "payout")])
 @pytest.mark.parametrize("name", NAMES)
 async def test_a_kill_between_any_two_steps_moves_money_at_most_once(
     stage, monkeypatch, name, operation
@@ -97,7 +101,7 @@ async def test_a_kill_between_any_two_steps_moves_money_at_most_once(
     assert edge >= 6
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [NAMES[0], *long(*NAMES[1:])])
 async def test_another_server_settles_what_a_killed_one_had_sent(stage, name):
     scene = await stage(name, {"lease_s": 1}, works=False)
     doomed = await scene.stack.spawn("--no-web")

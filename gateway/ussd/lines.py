@@ -1,7 +1,6 @@
 """One connection's way into the menus: numbers, admission, the deadline and the counts."""
 
 import asyncio
-import re
 import traceback
 from time import perf_counter
 
@@ -22,15 +21,6 @@ log = structlog.get_logger()
 
 # The work that a process has under way, by the reply that each piece owes.
 InFlight = dict[asyncio.Future[Reply], asyncio.Task[None]]
-
-
-def _mobile_numbers(country: str) -> re.Pattern[str]:
-    """Networks send these in one form, which is far quicker to match than to parse."""
-    known = phonenumbers.PhoneMetadata.metadata_for_region(country)
-    if known is None or known.mobile is None:
-        raise SettingsError(f"{country} is not a country with mobile numbers, such as KE.")
-    national = known.mobile.national_number_pattern
-    return re.compile(rf"[+ ]?({known.country_code}(?:{national}))", re.ASCII)
 
 
 class Line:
@@ -56,7 +46,8 @@ class Line:
         self._deadline_s = connection.deadline_s
         self._in_flight = in_flight
         self._most_in_flight = settings.ussd.most_hops_in_flight
-        self._mobile_number = _mobile_numbers(self.channel.country).fullmatch
+        if self.channel.country not in phonenumbers.SUPPORTED_REGIONS:
+            raise SettingsError(f"{self.channel.country} is not a country code such as KE.")
         self._seconds = metrics.HOP_SECONDS.labels(name)
 
     def hop_for(self, callback: Callback) -> Hop:
@@ -64,13 +55,10 @@ class Line:
             raise Unreadable(f"the session id is over {_LONGEST_SESSION_ID} characters")
         if "\0" in callback.session_id or "\0" in callback.text or "\0" in callback.dialled:
             raise Unreadable("a field holds a NUL character")
-        if usual := self._mobile_number(callback.number):
-            msisdn = "+" + usual[1]
-        else:
-            try:
-                msisdn = parse_msisdn(callback.number[:64], self.channel.country)
-            except Invalid:
-                raise Unreadable("the phone number is not valid") from None
+        try:
+            msisdn = parse_msisdn(callback.number[:64], self.channel.country)
+        except Invalid:
+            raise Unreadable("the phone number is not valid") from None
         return Hop(
             callback.phase,
             callback.session_id or msisdn,

@@ -1,5 +1,7 @@
+import re
 from decimal import Decimal
 
+import phonenumbers
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -89,3 +91,13 @@ def test_a_foreign_number_that_lost_its_plus(typed):
 def test_what_is_not_a_number_is_refused(typed):
     with pytest.raises(Invalid, match="not a valid phone number"):
         parse_msisdn(typed, "KE")
+
+
+def test_the_quick_reading_agrees_with_the_library_in_every_country():
+    for country in phonenumbers.SUPPORTED_REGIONS:
+        number = phonenumbers.example_number_for_type(country, phonenumbers.PhoneNumberType.MOBILE)
+        if number is not None:
+            e164 = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+            national = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.NATIONAL)
+            for typed in (e164, e164[1:], re.sub(r"\D", "", national)):
+                assert parse_msisdn(typed, country) == e164

@@ -1,0 +1,1 @@
+"""Times Dialpay beside its baselines. docs/performance.md gives the method."""

@@ -1,0 +1,1 @@
+"""The people who sign in to a console: merchants' staff, and operators."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from aiohttp import ClientSession, ClientTimeout, web
 
-from simulators import messaging, page, providers, ussd
+from simulators import authenticator, messaging, page, providers, ussd
 from simulators.world import World
 
 
@@ -28,7 +28,7 @@ async def run_world(
         client = await cleanup.enter_async_context(ClientSession(timeout=ClientTimeout(total=15)))
         world = World(url_of(listener), gateway_url, state_dir, client, cleanup)
         world.app.router.add_get("/phones/{msisdn}/messages", world.inbox.list_messages)
-        for service in (ussd, providers, messaging, page):
+        for service in (ussd, providers, messaging, authenticator, page):
             await service.install(world)
         runner = web.AppRunner(world.app, access_log=None, shutdown_timeout=0.2)
         await runner.setup()

@@ -1,0 +1,1 @@
+"""What the merchant and operator consoles share, with the templates and styles of both."""

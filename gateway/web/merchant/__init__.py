@@ -1,0 +1,1 @@
+"""The merchant console, at /merchant/."""

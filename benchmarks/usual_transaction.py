@@ -20,7 +20,8 @@ async def pay(
             "UPDATE requests r SET status = 'paid', channel = 'app', receipt = new_receipt(),"
             " settled_at = now() FROM accounts payee WHERE r.id = $1 AND r.payer_id = $2"
             " AND r.status = 'pending' AND r.expires_at > now() AND payee.id = r.payee_id"
-            " AND payee.active RETURNING r.payee_id, r.amount, r.fee, r.receipt, payee.display_name",
+            " AND payee.active"
+            " RETURNING r.payee_id, r.amount, r.fee, r.receipt, payee.display_name",
             request_id,
             payer_id,
         )

@@ -72,7 +72,8 @@ async def _payments(site: Site, counts: _Counts, count: int) -> Round:
     async with asyncio.timeout(120):
         # What is due later is the SMS that an answered prompt makes needless.
         while counts.webhooks < expected or await site.db.value(
-            "SELECT EXISTS (SELECT FROM outbox) OR EXISTS (SELECT FROM deliveries WHERE NOT prompts)"
+            "SELECT EXISTS (SELECT FROM outbox)"
+            " OR EXISTS (SELECT FROM deliveries WHERE NOT prompts)"
         ):
             await asyncio.sleep(0.02)
     return Round(perf_counter() - started, latencies)
@@ -143,7 +144,8 @@ async def memory(site: Site, seconds: float) -> None:
             samples.append(psutil.Process(gateway.pid).memory_info().rss / _MEGABYTE)
     fifths = ", ".join(f"{samples[len(samples) * n // 5 - 1]:.0f}" for n in range(1, 6))
     print(
-        f"\n### Memory\n\nMB after each fifth of {seconds:.0f} s and {counts.webhooks:,} payments: {fifths}"
+        f"\n### Memory through {seconds:.0f} s and {counts.webhooks:,} payments\n"
+        f"\nMB after each fifth: {fifths}"
     )
     judge("Most MB in the gateway", max(samples), 150, at_most=True)
     judge("Bytes of Redis for an open dialogue", each, 1024, at_most=True)

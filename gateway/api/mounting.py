@@ -16,7 +16,8 @@ from prometheus_client import Counter, Histogram
 from gateway.api.problems import Broken, WrongMethod, problem_response
 from gateway.api.reading import check_url, read_body, read_query
 from gateway.api.routing import Call, Route
-from gateway.edge.rates import InFlight, RateLimit
+from gateway.edge.admission import Admission, admission_of
+from gateway.edge.rates import RateLimit
 from payments.core import Core
 from payments.credentials import Credentials
 from payments.errors import NotFound, Refusal, Unauthenticated, Unavailable, Unconfirmed
@@ -52,10 +53,10 @@ def route_table() -> Iterator[tuple[str, Route]]:
 
 
 class _Api:
-    def __init__(self, core: Core) -> None:
-        limits = core.settings.limits
-        self._core = core
-        self._in_flight = InFlight(core.settings.http.most_calls_in_flight)
+    def __init__(self, admission: Admission) -> None:
+        self._admission = admission
+        self._core = admission.core
+        limits = self._core.settings.limits
         self._by_credential = RateLimit(limits.calls_per_credential_per_s, "token")
         self._by_address = RateLimit(limits.calls_per_address_per_s, "address")
 
@@ -86,7 +87,7 @@ class _Api:
         if route.query is not None:
             arguments["query"] = read_query(request, route.query)
         # Counted from here, so that callers who send slowly cannot use up the places.
-        with self._in_flight:
+        with self._admission:
             answer = await route.handler(call, **arguments)
         if isinstance(answer, web.StreamResponse):
             return answer
@@ -134,7 +135,7 @@ async def _no_route(request: web.Request) -> web.Response:
 
 
 def mount(app: web.Application, core: Core) -> None:
-    api = _Api(core)
+    api = _Api(admission_of(app, core))
     by_path: defaultdict[str, list[tuple[str, Route]]] = defaultdict(list)
     for realm, route in route_table():
         by_path[route.path].append((realm, route))

@@ -12,7 +12,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from gateway.api.problems import Broken, status_of
 from gateway.api.reading import check_url
-from gateway.edge.rates import InFlight, RateLimit
+from gateway.edge.admission import admission_of
+from gateway.edge.rates import RateLimit
 from gateway.web.assets import Assets
 from gateway.web.headers import needs_https
 from gateway.web.visit import Caller, Visit, redirect
@@ -72,10 +73,10 @@ class _Site:
         settings = core.settings
         self.groups: list[Pages[Any]] = []
         self._app = app
-        self._core = core
+        self._admission = admission_of(app, core)
+        self._core = self._admission.core
         self._https = needs_https(settings.public_url)
         self._by_address = RateLimit(settings.limits.calls_per_address_per_s, "address")
-        self._in_flight = InFlight(settings.http.most_calls_in_flight)
         self._shared_urls = self._mount_assets(_SHARED)
         self._templates: dict[str, Environment] = {}
 
@@ -127,7 +128,7 @@ class _Site:
                 limits.upload_bytes if route.takes_upload else limits.json_body_bytes
             )
             visit.check_csrf()
-        with self._in_flight:
+        with self._admission:
             return await route.handler(visit, **visit.http.match_info)
 
     def _handler(self, group: Pages[Any], route: PageRoute) -> Handler:

@@ -1,5 +1,6 @@
 """The leased queue of messages. The work is in sql/functions/60_outbox.sql."""
 
+from datetime import datetime
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -18,6 +19,7 @@ class Delivery(Struct, frozen=True):
     tries: int
     left_s: float
     waited_s: float
+    leased_at: datetime
     # The device's or endpoint's details. None if the message should no longer be sent.
     target: dict[str, Any] | None
 

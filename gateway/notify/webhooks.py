@@ -1,7 +1,6 @@
 """Sends merchants their events, signed as Standard Webhooks specifies."""
 
 from contextlib import suppress
-from datetime import UTC, datetime
 from functools import lru_cache, partial
 
 import msgspec
@@ -31,7 +30,9 @@ def lane(core: Core, client: GuardedClient) -> Lane:
 
     async def send(delivery: Delivery) -> Verdict:
         target = msgspec.convert(delivery.target, _Target)
-        event_id, body, now = target.event.id, msgspec.json.encode(target.event), datetime.now(UTC)
+        event_id, body = target.event.id, msgspec.json.encode(target.event)
+        # Merchants refuse a signature that is minutes off, and this machine's clock may be.
+        now = delivery.leased_at
         signatures = (Webhook(unseal(key)).sign(event_id, now, body) for key in target.secrets)
         headers = {
             "Content-Type": "application/json",

@@ -93,7 +93,7 @@ def _failed_is_free(history: History) -> Iterator[str]:
     failed = [attempt for attempt in history.attempts if attempt["status"] == "failed"]
     for attempt in failed:
         if attempt["reference"] in moved:
-            yield f"{attempt['id']} is recorded as failed, and {attempt['provider']} moved its money"
+            yield f"{attempt['id']} is marked failed, and {attempt['provider']} moved its money"
     for told in history.told:
         if told.claim == "try failed":
             true = any(told.subject_id in (None, attempt["id"]) for attempt in failed)

@@ -135,7 +135,6 @@ def dealt(cards: Sequence[Card], dice: random.Random) -> Iterator[Card]:
 
 class Workload:
     def __init__(self, seed: int, size: int, routes: Sequence[Route] = ROUTES) -> None:
-        self.routes = routes
         self.people: list[Party] = []
         self.merchants: list[Party] = []
         self.payments: list[Payment] = []

@@ -125,7 +125,8 @@ END $$;
 -- much as each of its lanes has room for.
 CREATE OR REPLACE FUNCTION exchange_deliveries(results jsonb, wants jsonb, lease_s double precision)
 RETURNS TABLE (id bigint, lane text, queue text, address text, content jsonb, request_id text,
-    tries integer, left_s double precision, waited_s double precision, target jsonb)
+    tries integer, left_s double precision, waited_s double precision, leased_at timestamptz,
+    target jsonb)
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off
 SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off
 AS $$
@@ -159,7 +160,7 @@ BEGIN
         WHERE d.id = ANY (picked)
         RETURNING d.id, d.lane, d.queue, d.address, d.content, d.request_id, d.tries,
             date_part('epoch', d.expires_at - now()), date_part('epoch', now() - d.created_at),
-            delivery_target(d)
+            now(), delivery_target(d)
     )
     SELECT * FROM taken ORDER BY array_position(picked, taken.id);
 END $$;

@@ -1,8 +1,10 @@
 import asyncio
 import dataclasses
 import json
+import time
 
 import pytest
+import time_machine
 from pydantic import SecretStr
 from standardwebhooks import Webhook, WebhookVerificationError
 
@@ -69,6 +71,13 @@ async def test_every_final_state_arrives_signed_and_can_be_polled(stack, payer, 
     rest = await shop.api.get("/v1/events", cursor=first["next_cursor"])
     assert first["data"] + rest["data"] == events
     assert (await shop.api.get(f"/v1/events/{events[0]['id']}")).json == events[0]
+
+
+async def test_a_gateway_with_a_wrong_clock_signs_with_the_databases_time(stack, hook):
+    with time_machine.travel(time.time() + 3 * 3600):
+        await hook.cancel_one()
+        await drained(stack)
+    assert [event["type"] for event in hook.events()] == ["payment_request.cancelled"]
 
 
 async def test_failures_are_retried_under_one_id_and_logged(stack, hook):

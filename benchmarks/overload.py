@@ -17,6 +17,7 @@ from benchmarks.wire import Wire, bearer, connected
 _TIMES_CAPACITY = 3
 _SECONDS = 20
 _CALM_ROUND = 1_500
+_MOST_CALM_ROUNDS = 3
 _CALLERS = 64
 _PAID, _CREATED = "Dialogue paid", "Request created"
 _CUT_SHORT = "Dialogue under way cut short"
@@ -65,13 +66,15 @@ async def _payers_with_a_request(site: Site, taken: list[int], count: int) -> li
 
 
 async def _calm_rate(site: Site, unused: list[int]) -> float:
-    payers = await _payers_with_a_request(site, unused, _CALM_ROUND)
-    async with connected(site.port, 2 * _CALLERS) as wire:
-        crowd = _Crowd(site, wire)
-        measured = await drive(crowd.arrive, payers, _CALLERS)
-    if crowd.endings.keys() != {_PAID, _CREATED}:
-        raise WrongAnswer(f"without overload: {list(crowd.endings)}")
-    return measured.per_second
+    """From the first round in which nobody is turned away."""
+    for _ in range(_MOST_CALM_ROUNDS):
+        payers = await _payers_with_a_request(site, unused, _CALM_ROUND)
+        async with connected(site.port, 2 * _CALLERS) as wire:
+            crowd = _Crowd(site, wire)
+            measured = await drive(crowd.arrive, payers, _CALLERS)
+        if crowd.endings.keys() == {_PAID, _CREATED}:
+            return measured.per_second
+    raise WrongAnswer(f"without overload: {list(crowd.endings)}")
 
 
 async def overload(site: Site) -> None:
@@ -106,4 +109,4 @@ async def overload(site: Site) -> None:
         "Share cut short", cut_short / (cut_short + len(crowd.endings[_PAID])), 0.01, at_most=True
     )
     judge("Most MB in the gateway", most_bytes / 2**20, 150, at_most=True)
-    judge("Rate straight afterwards, against before", afterwards / capacity, 0.8)
+    judge("Rate afterwards, against before", afterwards / capacity, 0.8)

@@ -6,7 +6,7 @@ from time import monotonic
 from payments.database import Connection, Database
 from payments.errors import Unavailable
 
-_LONGEST_WAIT_S = 10
+_LONGEST_WAIT_S = 3
 
 
 class QueuedDatabase(Database):

@@ -147,6 +147,27 @@ BEGIN
     RETURN true;
 END $$;
 
+-- Requests of other parties that a line may have been meant for, though they no longer wait.
+-- References such as TERM1 are shared, and a statement is read long after its payments.
+CREATE OR REPLACE FUNCTION closed_rivals(l statement_lines, p_request text, p_account text)
+RETURNS text[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    fitting CONSTANT requests := (SELECT r FROM requests r WHERE id = p_request);
+BEGIN
+    IF fitting.msisdn = l.msisdn OR fitting.id = lower(l.reference) THEN
+        RETURN '{}';
+    END IF;
+    RETURN ARRAY(
+        SELECT id FROM requests WHERE reference = ANY (ARRAY[fitting.reference, l.reference,
+                upper(l.reference), lower(l.reference), initcap(l.reference)])
+            AND status <> 'pending' AND (amount, currency) = (l.amount, l.currency)
+            AND created_at <= l.at + interval '5 minutes'
+            AND coalesce(settled_at, now()) > l.at - interval '7 days'
+            AND (payee_id, msisdn) IS DISTINCT FROM (fitting.payee_id, fitting.msisdn)
+            AND (p_account IN (payer_id, payee_id)) IS NOT TRUE
+        LIMIT 5);
+END $$;
+
 -- Places a payment made straight to the provider, if its reference fits exactly one pending
 -- request or account. Returns null, or why it cannot be placed.
 CREATE OR REPLACE FUNCTION place_direct_payment(l statement_lines, wallets boolean, rules jsonb)
@@ -171,7 +192,10 @@ BEGIN
         ) AND registered_at <= made_by AND (wallets OR kind = 'merchant'));
     IF request_ids || account_ids = '{}' THEN
         RETURN 'Its reference fits no account, and no pending request of this amount.';
-    ELSIF cardinality(request_ids || account_ids) > 1 THEN
+    ELSIF cardinality(request_ids || account_ids) = 1 THEN
+        request_ids := request_ids || closed_rivals(l, request_ids[1], account_ids[1]);
+    END IF;
+    IF cardinality(request_ids || account_ids) > 1 THEN
         RETURN format('Its reference fits several: %s.',
             array_to_string((account_ids || request_ids)[:5], ', '));
     END IF;

@@ -246,3 +246,32 @@ async def test_the_scheduled_run_finds_breaks_by_itself(stage):
     await health.publish(scene.stack.core)
     async with scene.stack.http.get(f"{scene.stack.url}/metrics") as metrics:
         assert 'dialpay_open_cases{provider="mpesa"} 1.0' in await metrics.text()
+
+
+@pytest.mark.parametrize("paid_from", ["the payer's phone", "another phone"])
+async def test_a_payment_for_a_closed_request_pays_nobody_elses(stage, paid_from):
+    scene = await stage("mpesa")
+    stack, school = scene.stack, scene.merchant
+    amina, baraka, rival = await stack.customer(), await stack.customer(), await stack.merchant()
+    meant = await school.ask(amina.msisdn, "150", reference="TERM1")
+    await rival.ask(baraka.msisdn, "150", reference="TERM1")
+    phone = amina.msisdn if paid_from == "the payer's phone" else "+254722000001"
+    scene.sim.pay_directly(phone, "150", "term1")
+    await school.api.post(f"/v1/payment-requests/{meant}/cancel")
+
+    assert await reconcile(scene) == [("missing_here", 15_000)]
+    assert meant in (await scene.case("missing_here"))["detail"]
+    assert await rival.balance() == "0.00"
+
+
+async def test_last_months_bill_does_not_stand_in_the_way_of_this_months(stage):
+    scene = await stage("mpesa")
+    amina = await scene.stack.customer()
+    await amina.pay(await scene.merchant.ask(amina.msisdn, "150", reference="RENT"))
+    await scene.stack.db.value("UPDATE requests SET settled_at = now() - interval '30 days'")
+    for phone in (amina.msisdn, "+254722000001"):
+        rent = await scene.merchant.ask(amina.msisdn, "150", reference="RENT")
+        scene.sim.pay_directly(phone, "150", "rent")
+        assert await reconcile(scene) == []
+        assert (await scene.merchant.request(rent))["status"] == "paid"
+        await scene.stack.db.value("UPDATE requests SET settled_at = now() - interval '1 day'")

@@ -21,6 +21,7 @@ async def refund(
     elif request.provider is not None and amount is not None:
         try:
             check_refundable(core, request.provider, amount, request.amount, request.currency)
+            await _check_number_kept(core, request.provider, request.attempt_id)
         except (Invalid, NotFound) as refusal:
             obstacle = [refusal.code, refusal.detail]
     return await disbursements.start(
@@ -35,3 +36,19 @@ def check_refundable(core: Core, name: str, amount: int, paid: int, currency: st
     if amount < paid and not provider.capabilities.partial_refunds:
         raise Invalid("partial_refund_unavailable", f"{name} can refund only a whole payment.")
     provider.check_amount("refund", amount, currency)
+
+
+async def _check_number_kept(core: Core, name: str, attempt_id: str | None) -> None:
+    """Mobile money is sent to a number, whoever holds it now."""
+    if core.providers.get(name).capabilities.method == "mobile_money" and await core.db.value(
+        "SELECT true FROM attempts paid JOIN former_numbers former USING (msisdn)"
+        " JOIN accounts person ON person.id = former.account_id AND person.kind = 'person'"
+        " JOIN audit_log done ON done.subject_id = person.id AND done.action = 'number.detach'"
+        " WHERE paid.id = $1 AND done.at > paid.created_at"
+        " AND person.msisdn IS DISTINCT FROM paid.msisdn",
+        attempt_id,
+    ):
+        raise Invalid(
+            "number_detached",
+            "No refund: the number that paid has left its owner, so someone else would get it.",
+        )

@@ -3,6 +3,7 @@ from collections import Counter
 
 import pytest
 
+from payments import accounts, custody
 from payments.money import parse_amount
 from tests.support.providers import NAMES
 from tests.support.stack import eventually
@@ -162,3 +163,18 @@ async def test_withdrawals_racing_payments_cannot_overdraw(stack):
     )
     assert [a["code"] for a in answers if a.status >= 400] == ["insufficient_funds"] * 5
     assert await customer.balance() == "0.00"
+
+
+@pytest.mark.parametrize("name", ["mpesa", "momo", "stripe"])
+async def test_a_refund_never_goes_to_the_next_owner_of_a_number(stage, name):
+    scene = await stage(name)
+    core, request_id = scene.stack.core, await scene.paid()
+    msisdn = (await scene.merchant.request(request_id))["msisdn"]
+    payer = await accounts.find(core, msisdn)
+    await custody.detach(core, payer.id, msisdn, "op", "Recycled.")
+    answer = await refund(scene.merchant, request_id, amount="10")
+    if name != "stripe":  # A card is refunded whatever became of the phone.
+        assert answer["code"] == "number_detached"
+        await custody.attach(core, payer, msisdn, "op", "It was theirs after all.")
+        answer = await refund(scene.merchant, request_id, amount="10")
+    assert answer.status == 201

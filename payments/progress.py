@@ -56,6 +56,8 @@ async def _load(core: Core, condition: str, value: str) -> Progress | None:
     request = await requests.get(core, attempt.request_id)
     waiting = attempt.next_action if attempt.status == "pending" else None
     state = _STATES.get(attempt.status, "authenticating" if waiting else "processing")
+    if state == "paid" and request.attempt_id != attempt.id:
+        state = "unknown"  # The money came too late or short, and has not reached the payee.
     code = attempt.code if state == "failed" else None
     return Progress(
         state, request, attempt.id, attempt.provider, code, waiting, attempt.ended_s_ago

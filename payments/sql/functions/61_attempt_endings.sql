@@ -111,9 +111,16 @@ BEGIN
         PERFORM open_case('wrong_amount', a.provider, moved, moved_in, true, a.id, NULL, differs);
     ELSIF is_live(a.status) THEN
         PERFORM end_attempt(a, 'settle', NULL, NULL, rules);
-    ELSIF pay_with_arrived_money(a.request_id, a.provider, a.id, rules) IS NULL THEN
-        PERFORM open_case('late_money', a.provider, moved, moved_in, true, a.id, NULL,
-            'The money arrived when its request could no longer take it.');
+    ELSE
+        -- An abandoned claim still counts towards the day's limit, and is about to be made again.
+        UPDATE accounts SET spent = greatest(spent - a.amount, 0)
+        WHERE a.status = 'abandoned' AND currency = a.currency
+            AND id = (SELECT payer_id FROM requests WHERE id = a.request_id)
+            AND spent_on = (a.created_at AT TIME ZONE time_zone)::date;
+        IF pay_with_arrived_money(a.request_id, a.provider, a.id, rules) IS NULL THEN
+            PERFORM open_case('late_money', a.provider, moved, moved_in, true, a.id, NULL,
+                'The money arrived when its request could no longer take it.');
+        END IF;
     END IF;
     -- From here on the attempt records what moved, not what was asked for.
     UPDATE attempts SET status = 'succeeded', amount = moved, currency = moved_in,

@@ -7,6 +7,7 @@ import pytest
 from payments import paying
 from payments.errors import Conflict, Invalid
 from payments.settlement import cases, owed
+from tests.support.checkout import Guest
 from tests.support.stack import eventually
 
 
@@ -161,3 +162,28 @@ async def test_each_invariant_notices_its_own_corruption(stage):
         assert not any(name.startswith(invariant) for name in before)
         await scene.stack.db.value(corruption)
         assert any(f.invariant.startswith(invariant) for f in await scene.stack.breaches())
+
+
+async def test_late_money_counts_once_towards_the_daily_limit(stage):
+    limits = {"amounts": {"KES": {"per_payment": 200, "per_day": 200}}}
+    scene = await stage("mpesa", {"escalate_after_s": 0.2}, limits=limits)
+    request_id = await scene.collect("hold")
+    await scene.attempt(request_id, "accepted")
+    await resolve(scene, await scene.case("unknown_outcome"), "abandon")
+    await scene.sim.release()
+    await scene.attempt(request_id, "status = 'succeeded'")
+    assert (await scene.merchant.request(request_id))["status"] == "paid"
+    assert await scene.stack.db.value("SELECT sum(spent) FROM accounts") == 15_000
+
+
+async def test_a_link_whose_late_money_goes_back_is_not_shown_as_paid(stage):
+    scene = await stage("mpesa", {"escalate_after_s": 0.2})
+    link = await scene.merchant.api.post("/v1/payment-links", amount="150")
+    guest = await Guest.of(scene.stack, phone := scene.phone())
+    scene.sim.faults.set(phones={phone: ["hold"]})
+    payment = await guest.pay(link, method="mobile_money")
+    await scene.attempt(payment["id"], "accepted")
+    await resolve(scene, await scene.case("unknown_outcome"), "abandon")
+    await scene.sim.release()
+    await returned(scene)
+    assert (await guest.api.get(f"/v1/guest/payments/{payment['id']}"))["status"] == "unknown"

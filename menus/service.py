@@ -12,6 +12,7 @@ from menus.engine.flow import Flow, FlowError
 from menus.flows import payer
 from menus.wording.refusals import explain
 from payments.core import Core
+from payments.errors import Unavailable, Unconfirmed
 from sessions.store import Store
 
 
@@ -42,4 +43,5 @@ def build_dialogues(settings: Settings, redis: Redis, core: Core) -> Dialogues:
         mac_key=core.keys.mac("dialogue entries"),
         services=core,
         explain=explain,
+        outages=(Unavailable, Unconfirmed),
     )

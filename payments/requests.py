@@ -99,6 +99,15 @@ def operation_key(owner_id: str, operation_id: str, asked: object) -> Key:
     return Key(owner_id, operation_id, sha256(msgspec.json.encode(asked)).digest())
 
 
+async def made_under(core: Core, owner_id: str, operation_id: str) -> Any:
+    """What that operation first answered, or None if it has done nothing."""
+    return await core.db.value(
+        "SELECT answer FROM idempotency_keys WHERE owner_id = $1 AND key = $2",
+        owner_id,
+        operation_id,
+    )
+
+
 def checked(core: Core, draft: Draft) -> dict[str, Any]:
     """The argument for SQL's `create_request`."""
     limits = core.settings.limits

@@ -37,8 +37,12 @@ class Dialogues:
         mac_key: bytes,
         services: object = None,
         explain: Callable[[Exception, str], str | None] = lambda error, language: None,
+        outages: tuple[type[Exception], ...] = (),
     ) -> None:
-        """`explain` words the exceptions that are expected of steps. They end the dialogue."""
+        """`explain` words the exceptions that are expected of steps. They end the dialogue.
+
+        `outages` are those that mean that a service is down, not that a flow is broken.
+        """
         self._directory = directory
         self._store = store
         self._language = settings.default_language
@@ -46,6 +50,7 @@ class Dialogues:
         self._mac_key = mac_key
         self._services = services
         self._explain = explain
+        self._outages = outages
 
     async def answer(self, channel: Channel, hop: Hop) -> Reply:
         """Always a screen that fits the channel, whatever is down or broken."""
@@ -126,8 +131,8 @@ class Dialogues:
         dialogue.position = position_of(channel, hop)
         walk = self._walk(flow, dialogue, channel, hop.msisdn, key, held)
         try:
-            await walk.begin(long_dial)
-            if walk.error and channel.cumulative and hop.text:
+            dropped_pin = await walk.begin(long_dial)
+            if (walk.error or dropped_pin) and channel.cumulative and hop.text:
                 # More likely the middle of a dialogue that the store has lost than a long dial.
                 _end(dialogue, _say(navigation.EXPIRED, channel, dialogue.language))
             else:
@@ -194,12 +199,12 @@ class Dialogues:
             _end(dialogue, shorten(fold(text), channel.screen_septets))
             return
         # The exception's own message is left out: it may quote what the caller typed.
-        log.error(
-            "dialogue_failed",
-            screen=_place(dialogue),
-            error=type(error).__name__,
-            where="".join(traceback.format_tb(error.__traceback__)),
-        )
+        facts = {"screen": _place(dialogue), "error": type(error).__name__}
+        if isinstance(error, self._outages):
+            log.warning("dialogue_cut_short", **facts)
+        else:
+            where = "".join(traceback.format_tb(error.__traceback__))
+            log.error("dialogue_failed", where=where, **facts)
         walk.broke = True
         _end(dialogue, _apology(channel, dialogue.language, walk.acted))
 

@@ -80,14 +80,29 @@ class Confirm(Menu):
 
 
 class Resume(Menu):
-    """Offers to pick up a dropped dialogue. With none to offer, it is passed over."""
+    """Offers to pick up a dropped dialogue. With none to offer, it is passed over.
 
-    def __init__(self, *, otherwise: str) -> None:
+    `finished` sees the dropped dialogue's data first. If its work was done and only the reply
+    was lost, it returns the name of the exit that says so.
+    """
+
+    def __init__(
+        self,
+        *,
+        otherwise: str,
+        finished: Callable[[Turn[Any], Mapping[str, Any]], Awaitable[str | None]] | None = None,
+        **exits: str,
+    ) -> None:
         super().__init__(
             navigation.RESUME,
             Choice(navigation.CONTINUE, otherwise),
             Choice(navigation.START_AGAIN, otherwise),
         )
+        self.finished = finished
+        self._exits = exits
+
+    def exits(self) -> Mapping[str, str]:
+        return {**super().exits(), **self._exits}
 
 
 @dataclass

@@ -60,15 +60,19 @@ class Walk(ABC):
     def screen(self) -> Screen:
         return self.flow.screens[self.dialogue.screen]
 
-    async def begin(self, long_dial: Sequence[str] = ()) -> None:
-        """Entries dialled ahead answer plain menus and questions. The rest are dropped."""
+    async def begin(self, long_dial: Sequence[str] = ()) -> bool:
+        """Entries dialled ahead answer plain menus and questions. The rest are dropped.
+
+        True if the last of those looks like a PIN.
+        """
         if long_dial:
             self.dialogue.screen = self.flow.home
         await self._run_steps()
         for entry in long_dial[:_MOST_LONG_DIAL_ENTRIES]:
             if self.error or type(self.screen) not in (Menu, Ask):
-                break
+                return _PIN.fullmatch(long_dial[-1].strip()) is not None
             await self._answer(entry.strip())
+        return False
 
     async def enter(self, entry: str) -> None:
         dialogue, keys = self.dialogue, self.renderer.settings
@@ -177,12 +181,20 @@ class Walk(ABC):
                     await self.claim()
                     self.acted = True
                 event = await screen.run(self.turn)
-            elif isinstance(screen, Resume) and await self.bookmark() is None:
-                event = _START_AGAIN_EVENT
+            elif isinstance(screen, Resume) and (way_past := await self._way_past(screen)):
+                event = way_past
             else:
                 return
             self.flow.chart.fire(self.dialogue, event)
         raise FlowError(f"The steps of {self.flow.name!r} loop without showing a screen.")
+
+    async def _way_past(self, screen: Resume) -> str | None:
+        if (dropped := await self.bookmark()) is None:
+            return _START_AGAIN_EVENT
+        event = await screen.finished(self.turn, dropped.data) if screen.finished else None
+        if event:
+            self.dialogue.bookmarked = True  # So that the bookmark is dropped with this hop.
+        return event
 
     async def _resume(self) -> bool:
         if (dropped := await self.bookmark()) is None:

@@ -15,6 +15,8 @@ RESUME = N_("Your last session was cut off.")
 CONTINUE = N_("Continue")
 START_AGAIN = N_("Start again")
 
-EXPIRED = N_("This session has ended. Please dial again.")
+EXPIRED = N_(
+    "This session has ended. If it made a payment, an SMS will follow. You can dial again."
+)
 BUSY = N_("The service is busy. Please dial again in a moment.")
 UNCONFIRMED = N_("This is not confirmed. If it was paid, an SMS will follow. Dial {code} to check.")

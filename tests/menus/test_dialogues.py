@@ -158,7 +158,7 @@ async def test_a_lost_dialogue_says_so_and_keeps_nothing_typed(call, redis):
     await call.dial(EXAMPLE)
     await call.send("1")
     await redis.flushall()
-    assert await call.send("482613") == "This session has ended. Please dial again."
+    assert (await call.send("482613")).startswith("This session has ended.")
     assert not any([b"482613" in await redis.get(key) for key in await redis.keys()])
 
 

@@ -105,7 +105,7 @@ async def test_a_dropped_payment_resumes_at_its_confirmation(stack, dial):
     assert "Send money" in await call.dial()
 
 
-async def test_resuming_after_a_lost_answer_does_not_pay_twice(stack, dial, monkeypatch):
+async def test_dialling_after_a_lost_answer_shows_the_payment(stack, dial, monkeypatch):
     shop, payer = await stack.merchant(), await stack.customer()
     call = await dial(stack, payer.msisdn, f"*384*1*2*{shop.till}*300#")
     commit = type(stack.core.transition).__call__
@@ -117,9 +117,8 @@ async def test_resuming_after_a_lost_answer_does_not_pay_twice(stack, dial, monk
     with monkeypatch.context() as patch:
         patch.setattr(type(stack.core.transition), "__call__", commit_and_lose_the_answer)
         assert "not confirmed" in await call.send("1", PIN)
-    await call.dial()
-    await call.choose("Continue", "Pay")
-    assert (await call.send(PIN)).startswith("Paid KES 300.00")
+    assert "already paid" in await call.dial()
+    assert "Send money" in await call.choose("Main menu")
     assert await payer.balance() == "700.00"
 
 

@@ -1,6 +1,8 @@
 """What a caller sees first, and the main menu."""
 
 import asyncio
+from collections.abc import Mapping
+from typing import Any
 
 from menus.engine.screens import Choice, End, Menu, Resume, Screen, Step
 from menus.flows.payer.caller import MAIN_MENU, PayerTurn, recognise
@@ -37,6 +39,27 @@ async def find_proposal(turn: PayerTurn) -> str:
     return "none"
 
 
+async def find_finished(turn: PayerTurn, dropped: Mapping[str, Any]) -> str | None:
+    """Someone who never saw their last screen must not be led to do the same again."""
+    core, operation = turn.services, dropped.get("operation")
+    if operation is None:
+        return None
+    if "business" in dropped and await requests.made_under(core, dropped["business"], operation):
+        turn.data.update(dropped)
+        return "requested"
+    made = await requests.made_under(core, turn.data.get("payer", ""), operation)
+    if made is None:
+        return None
+    if isinstance(made, str) or made["kind"] == "payout":
+        turn.data.update(dropped)
+        return "scheduled" if isinstance(made, str) else "withdrawn"
+    request = await requests.get(core, made["id"])
+    if request.status not in ("paid", "processing"):
+        return None
+    turn.data["outcome"] = describe_request(request, turn.language)
+    return "paid"
+
+
 async def load_menu(turn: PayerTurn) -> str:
     core = turn.services
     account, businesses = await asyncio.gather(
@@ -66,7 +89,14 @@ SCREENS: dict[str, Screen] = {
     "arrive": Step(arrive, several="requests", open="request", closed="closed", nothing="proposal"),
     "closed": Menu("{outcome}", Choice(MAIN_MENU, "proposal")),
     "proposal": Step(find_proposal, found="load_schedule", none="resume"),
-    "resume": Resume(otherwise="home"),
+    "resume": Resume(
+        otherwise="home",
+        finished=find_finished,
+        paid="closed",
+        withdrawn="withdrawn",
+        scheduled="agreed",
+        requested="request_sent",
+    ),
     "home": Step(load_menu, ready="menu"),
     "menu": Menu(
         "{operator}",

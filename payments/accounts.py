@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from payments import pins
 from payments.core import Core
-from payments.errors import Forbidden, Invalid, NotFound
+from payments.errors import Forbidden, Invalid, NotFound, after_commit
 from payments.money import currency_of
 from payments.phones import country_of, time_zone_of
 
@@ -113,7 +113,8 @@ async def register(
         pins.proof(core, account.id, pin),
         operation_id,
     )
-    return await get(core, account.id)
+    with after_commit():
+        return await get(core, account.id)
 
 
 async def set_language(core: Core, account_id: str, language: str) -> None:

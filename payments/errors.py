@@ -1,5 +1,7 @@
 """The four error categories, and the refusals that carry them to callers."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from typing import ClassVar
 
@@ -68,3 +70,14 @@ class Unconfirmed(Refusal):
     """The work may or may not have committed. It must never be reported as failed."""
 
     category = Category.UNKNOWN
+
+
+@contextmanager
+def after_commit() -> Iterator[None]:
+    """For what follows a write in the same call, when "nothing changed" is no longer true."""
+    try:
+        yield
+    except Unavailable as error:
+        raise Unconfirmed(
+            "not_confirmed", "The database stopped answering after the change; check its outcome."
+        ) from error

@@ -9,7 +9,7 @@ from msgspec import Struct
 from payments import credentials
 from payments.accounts import LONGEST_DISPLAY_NAME, clean_name
 from payments.core import Core
-from payments.errors import Invalid, NotFound
+from payments.errors import Invalid, NotFound, after_commit
 from payments.limits import amount_limits
 from payments.money import currency_of
 from payments.phones import parse_msisdn, time_zone_of
@@ -77,7 +77,8 @@ async def create(
         """,
         *(name, country, currency, zone, msisdn, fee_basis_points, fee_fixed, actor),
     )
-    return await get(core, merchant_id)
+    with after_commit():
+        return await get(core, merchant_id)
 
 
 async def get(core: Core, id_or_till: str) -> Merchant:
@@ -106,7 +107,8 @@ async def set_approved(core: Core, merchant_id: str, approved: bool, actor: str)
         actor,
         "merchant.approve" if approved else "merchant.suspend",
     )
-    return await get(core, merchant_id)
+    with after_commit():
+        return await get(core, merchant_id)
 
 
 async def new_key(core: Core, merchant_id: str, actor: str, retire_in_s: int | None = None) -> str:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from payments import accounts, pins, requests
 from payments.accounts import Account
 from payments.core import Core
-from payments.errors import ActionRequired, Invalid, Refusal
+from payments.errors import ActionRequired, Invalid, Refusal, after_commit
 from payments.requests import Draft, Kind, Request
 from payments.sources import WALLET
 from payments.transition import Channel, Move, Outcome
@@ -49,13 +49,17 @@ async def pay(
     if operator_wallet is None or source != operator_wallet.name:
         return await claim(core, request, source, channel, operation_id=operation_id)
     if request.status != "pending":
-        # This move can never claim, so nothing is paid unchecked if the request has just reopened.
-        return await core.transition(Move(request_id, "expire", operation_id=operation_id))
+        return await _standing(core, request, operation_id)
     await pins.check_at_operator(core, request.msisdn, _required(pin), request_id)
     outcome = await claim(
         core, request, source, channel, operation_id=operation_id, method="operator_wallet"
     )
     return await _await_attempt(core, outcome) if outcome.verdict == "claimed" else outcome
+
+
+async def _standing(core: Core, request: Request, operation_id: str | None) -> Outcome:
+    """This move can never claim, so nothing is paid unchecked if the request has just reopened."""
+    return await core.transition(Move(request.id, "expire", operation_id=operation_id))
 
 
 def _required(pin: str | None) -> str:
@@ -79,6 +83,8 @@ async def claim(
     routed = core.providers.route(request.msisdn, request.currency)
     provider = next((p for p in routed if p.name == provider_name), None)
     if provider is None or provider.capabilities.method != method:
+        if request.status != "pending":  # It may have been switched off since the first tap.
+            return await _standing(core, request, operation_id)
         raise Invalid("source_unavailable", "That source cannot pay this request.")
     provider.check_amount("collect", request.amount, request.currency)
     move = Move(request.id, "claim", request.payer_id, channel, operation_id)
@@ -159,12 +165,13 @@ async def block(core: Core, payer_id: str, merchant_id: str, channel: Channel) -
     await core.db.value(
         "INSERT INTO blocks VALUES ($1, $2) ON CONFLICT DO NOTHING", payer_id, merchant_id
     )
-    waiting = await core.db.rows(
-        "SELECT id FROM requests WHERE payer_id = $1 AND status = 'pending' AND payee_id = $2",
-        payer_id,
-        merchant_id,
-    )
-    await asyncio.gather(*(decline(core, payer_id, row["id"], channel) for row in waiting))
+    with after_commit():
+        waiting = await core.db.rows(
+            "SELECT id FROM requests WHERE payer_id = $1 AND status = 'pending' AND payee_id = $2",
+            payer_id,
+            merchant_id,
+        )
+        await asyncio.gather(*(decline(core, payer_id, row["id"], channel) for row in waiting))
 
 
 async def unblock(core: Core, payer_id: str, merchant_id: str) -> None:

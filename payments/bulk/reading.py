@@ -11,7 +11,7 @@ from payments.bulk import records
 from payments.bulk.records import State, Upload
 from payments.core import Core
 from payments.database import Key
-from payments.errors import Forbidden, Invalid
+from payments.errors import Forbidden, Invalid, after_commit
 from payments.limits import check_amount
 from payments.merchants import Merchant
 from payments.tables import cells
@@ -138,4 +138,5 @@ async def upload(
                     columns=("upload_id", *_Stored._fields),
                     records=[(upload_id, *row) for row in stored[start : start + _COPIED_AT_ONCE]],
                 )
-    return await records.get(core, merchant.id, upload_id)
+    with after_commit():
+        return await records.get(core, merchant.id, upload_id)

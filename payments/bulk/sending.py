@@ -10,6 +10,7 @@ from payments.bulk import records
 from payments.bulk.records import Row, Sending, Upload
 from payments.core import Core
 from payments.database import Transaction
+from payments.errors import after_commit
 from payments.request_batches import LARGEST_BATCH, checked_in_batch
 from payments.transition import Move
 
@@ -32,7 +33,8 @@ async def confirm(core: Core, merchant_id: str, upload_id: str, sending: Sending
         # What would refuse every row is refused now.
         requests.checked(core, _draft(core, upload, sending, replace(row, description=None)))
     await core.db.value("SELECT confirm_upload($1, $2)", upload.id, sending)
-    return await records.get(core, merchant_id, upload_id)
+    with after_commit():
+        return await records.get(core, merchant_id, upload_id)
 
 
 async def cancel(core: Core, merchant_id: str, upload_id: str) -> Upload:
@@ -42,7 +44,8 @@ async def cancel(core: Core, merchant_id: str, upload_id: str) -> Upload:
         " WHERE id = $1 AND merchant_id = $2 AND status NOT IN ('cancelling', 'cancelled')",
         *(upload_id, merchant_id),
     )
-    return await records.get(core, merchant_id, upload_id)
+    with after_commit():
+        return await records.get(core, merchant_id, upload_id)
 
 
 async def send_due(core: Core) -> bool:

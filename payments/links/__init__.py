@@ -10,7 +10,7 @@ from msgspec import Struct
 from payments import requests
 from payments.core import Core
 from payments.database import Key, Queries
-from payments.errors import NotFound
+from payments.errors import NotFound, after_commit
 from payments.limits import check_amount
 from payments.schedules.records import Frequency
 
@@ -67,7 +67,9 @@ async def create(core: Core, draft: Draft, key: Key | None = None) -> Link:
     check_amount(core.settings.limits, draft.amount or 0, draft.currency)
     code = "".join(secrets.choice(_ALPHABET) for _ in range(_CODE_LENGTH))
     fields = msgspec.structs.asdict(draft) | {"code": code}
-    return await get(core.db, await core.db.once(str, key, "create_link($1)", fields))
+    link_id = await core.db.once(str, key, "create_link($1)", fields)
+    with after_commit():
+        return await get(core.db, link_id)
 
 
 async def _one(db: Queries, condition: str, *args: str) -> Link:
@@ -111,7 +113,8 @@ async def deactivate(core: Core, payee_id: str, link_id: str) -> Link:
         link_id,
         payee_id,
     )
-    return await get_as_payee(core, payee_id, link_id)
+    with after_commit():
+        return await get_as_payee(core, payee_id, link_id)
 
 
 async def payments_of(

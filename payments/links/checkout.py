@@ -10,15 +10,7 @@ from payments import cards, links, paying, progress, requests, sources
 from payments.cards import Holder
 from payments.core import Core
 from payments.database import Key, Queries
-from payments.errors import (
-    ActionRequired,
-    Conflict,
-    Forbidden,
-    Invalid,
-    Refusal,
-    Unavailable,
-    Unconfirmed,
-)
+from payments.errors import ActionRequired, Conflict, Forbidden, Invalid, Refusal, after_commit
 from payments.links import Link, caps
 from payments.progress import Progress
 from payments.providers.base import CardProvider, Provider
@@ -107,11 +99,8 @@ async def pay(
             "idempotency_key_reused",
             "This Idempotency-Key was already used with a different request.",
         )
-    try:
+    with after_commit():
         return await progress.of_link_payment(core, request_id)
-    except Unavailable as error:
-        # The claim has committed, so "nothing changed" would be untrue.
-        raise Unconfirmed("not_confirmed", "The payment has begun, but cannot be read.") from error
 
 
 def check_offer(link: Link, offer: Offer) -> None:

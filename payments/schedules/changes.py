@@ -6,7 +6,7 @@ from payments import accounts, requests
 from payments.accounts import Account, place_of
 from payments.core import Core
 from payments.database import Key
-from payments.errors import Invalid
+from payments.errors import Invalid, after_commit
 from payments.limits import check_amount
 from payments.schedules import records
 from payments.schedules.consent import Checked, Consent, check
@@ -32,7 +32,8 @@ async def _open(
         "open_schedule($1, $2, $3, $4, $5)",
         *(terms, msisdn, place_of(msisdn), consent, _MOST),
     )
-    return await records.get(core, None, schedule_id)
+    with after_commit():
+        return await records.get(core, None, schedule_id)
 
 
 async def propose(core: Core, msisdn: str, terms: Terms, key: Key | None = None) -> Schedule:
@@ -48,14 +49,16 @@ async def start(
     msisdn = payer.msisdn or ""
     _check_terms(core, msisdn, terms)
     checked = await check(core, payer, terms.amount, terms.currency, consent, guest=guest)
-    key = requests.operation_key(payer.id, consent.operation_id, (terms, checked))
+    asked = terms, consent.source, consent.card_id  # Not the default source, which can change.
+    key = requests.operation_key(payer.id, consent.operation_id, asked)
     return await _open(core, msisdn, terms, checked, key)
 
 
 async def _change(core: Core, function: str, party: Party, id: str, *more: object) -> Schedule:
     places = ", ".join(f"${n + 1}" for n in range(3 + len(more)))
     await core.db.value(f"SELECT {function}({places})", id, party.role, party.account_id, *more)
-    return await records.get(core, None, id)
+    with after_commit():
+        return await records.get(core, None, id)
 
 
 async def agree(

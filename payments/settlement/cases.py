@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from payments import accounts, merchants
 from payments.core import Core
-from payments.errors import Conflict, Invalid, NotFound
+from payments.errors import Conflict, Invalid, NotFound, after_commit
 from payments.phones import parse_msisdn
 from payments.providers.base import Operation
 from payments.settlement import payouts, refunds
@@ -142,7 +142,8 @@ async def resolve(
         "SELECT resolve_case($1, $2, $3, $4, $5, $6, $7)",
         *(case.id, action, target, route, note.strip(), actor, core.transition.rules),
     )
-    return await get(core, case.id)
+    with after_commit():
+        return await get(core, case.id)
 
 
 async def account_named(core: Core, name: str) -> accounts.Account:

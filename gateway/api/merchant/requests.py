@@ -8,7 +8,7 @@ from gateway.api.routing import Amount, Body, Call, Currency, Msisdn, Page, Pagi
 from gateway.api.shapes import BalanceAnswer
 from payments import ledger, names, paying, requests
 from payments.credentials import MerchantKey
-from payments.errors import Conflict
+from payments.errors import Conflict, after_commit
 from payments.limits import amount_limits
 from payments.money import parse_amount
 from payments.names import NameCheck
@@ -89,7 +89,8 @@ async def cancel_request(call: Call[MerchantKey], id: str) -> PaymentRequest:
             "already_paid" if outcome.status == "paid" else f"request_{outcome.status}",
             f"The request is already {outcome.status}.",
         )
-    return await get_request(call, id)
+    with after_commit():
+        return await get_request(call, id)
 
 
 @routes.post("/v1/payment-requests/{id}/reminders", status=202, keyed=True)

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from gateway.api.routing import Amount, Body, Call, Page, Paging, Routes, page
 from gateway.api.shapes import BalanceAnswer, OutcomeAnswer, language_of, outcome_answer
-from payments import accounts, ledger, paying, sources
+from payments import accounts, ledger, paying, requests, sources
 from payments.credentials import PayerSession
 from payments.errors import Invalid
 from payments.money import format_amount, parse_amount
@@ -73,9 +73,10 @@ async def top_up(call: Call[PayerSession], body: NewTopUp) -> OutcomeAnswer:
         for source in sources.for_payer(call.core, payer, amount, payer.currency)
         if source.method == "mobile_money" and body.source in (None, source.name)
     ]
-    if not able:
+    # A repeat needs no provider: the one that took the first may since have been switched off.
+    if not able and not await requests.made_under(call.core, payer.id, key):
         raise Invalid("source_unavailable", "No mobile money provider can take this amount.")
     outcome = await paying.pay_directly(
-        call.core, payer, "topup", payer.id, amount, "app", key, source=able[0]
+        call.core, payer, "topup", payer.id, amount, "app", key, source=able[0] if able else ""
     )
     return outcome_answer(outcome, language_of(call))

@@ -28,14 +28,15 @@ class Core:
 async def open_core(settings: Settings, redis: Redis) -> AsyncIterator[Core]:
     async with AsyncExitStack() as cleanup:
         url = settings.database_url.get_secret_value()
-        db = await Database.connect(url, settings.database_pool_size)
+        behind_pooler = settings.direct_database_url is not None
+        db = await Database.connect(url, settings.database_pool_size, behind_pooler=behind_pooler)
         cleanup.push_async_callback(db.close)
         providers = Providers(settings.providers, redis)
         cleanup.push_async_callback(providers.close)
         yield Core(
             settings,
             db,
-            Keyring(settings.keys),
+            Keyring(settings.keys, settings.active_key),
             Transition(db, settings.limits),
             Credentials(db),
             providers,

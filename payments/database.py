@@ -117,7 +117,12 @@ class Database(Queries):
 
     @classmethod
     async def connect(
-        cls, url: str, size: int, statement_timeout_s: float | None = _STATEMENT_TIMEOUT_S
+        cls,
+        url: str,
+        size: int,
+        statement_timeout_s: float | None = _STATEMENT_TIMEOUT_S,
+        *,
+        behind_pooler: bool = False,
     ) -> Self:
         """Connections open on first use, so a gateway outlives a database that is down."""
         pool = await asyncpg.create_pool(
@@ -128,7 +133,8 @@ class Database(Queries):
             reset=_keep_session,
             timeout=_ACQUIRE_TIMEOUT_S,
             command_timeout=statement_timeout_s,
-            statement_cache_size=512,
+            # A prepared statement belongs to one session, and a pooler hands out any.
+            statement_cache_size=0 if behind_pooler else 512,
             max_cached_statement_lifetime=0,
         )
         return cls(pool)
@@ -173,6 +179,11 @@ class Database(Queries):
                 await transaction.commit()
         finally:
             await self._release(connection)
+
+
+async def through_pooler(connection: "Connection | asyncpg.Connection[asyncpg.Record]") -> bool:
+    """A pooler makes up the process id that it announces."""
+    return bool(await connection.fetchval("SELECT pg_backend_pid()") != connection.get_server_pid())
 
 
 def unreachable(error: Exception) -> Unavailable:

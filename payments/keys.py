@@ -9,21 +9,22 @@ from pydantic import SecretStr
 
 
 class Keyring:
-    def __init__(self, keys: Mapping[int, SecretStr]) -> None:
+    def __init__(self, keys: Mapping[int, SecretStr], active: int | None = None) -> None:
+        self.active = active or max(keys)
         self._keys = [
             (bytes([version]), keys[version].get_secret_value().encode())
-            for version in sorted(keys, reverse=True)
+            for version in sorted(keys, key=lambda version: version != self.active)
         ]
         self._fernet = MultiFernet(
             Fernet(urlsafe_b64encode(hmac.digest(key, b"seal", "sha256"))) for _, key in self._keys
         )
 
     def mac(self, purpose: str, *parts: str) -> bytes:
-        """Under the newest key, for values that need not outlive a rotation."""
+        """Under the active key, for values that need not outlive a rotation."""
         return self.proof(purpose, *parts)[1:33]
 
     def proof(self, purpose: str, *parts: str) -> bytes:
-        """A version byte and a MAC for each key, newest first."""
+        """A version byte and a MAC for each key, the active one first."""
         message = "\0".join((purpose, *parts)).encode()
         return b"".join([tag + hmac.digest(key, message, "sha256") for tag, key in self._keys])
 

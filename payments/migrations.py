@@ -47,31 +47,41 @@ async def _set_session_defaults(connection: "asyncpg.Connection[asyncpg.Record]"
             )
 
 
-async def _apply(connection: "asyncpg.Connection[asyncpg.Record]") -> list[str]:
-    await connection.execute(
-        "CREATE TABLE IF NOT EXISTS migrations ("
-        " name text PRIMARY KEY, digest text NOT NULL, applied_at timestamptz DEFAULT now())"
-    )
-    done = {name: digest for name, digest, _ in await connection.fetch("TABLE migrations")}
+def _digest(sql: str) -> str:
+    return sha256(sql.encode()).hexdigest()
+
+
+async def pending(connection: "asyncpg.Connection[asyncpg.Record]") -> dict[str, str]:
+    """The SQL that is yet to be applied, by name. Changes nothing."""
+    started = await connection.fetchval("SELECT to_regclass('migrations') IS NOT NULL")
+    rows = await connection.fetch("SELECT name, digest FROM migrations") if started else []
+    done = {row["name"]: row["digest"] for row in rows}
     steps = {path.stem: path.read_text() for path in sorted(_SQL.glob("migrations/*.sql"))}
     steps["functions"] = "\n".join(p.read_text() for p in sorted(_SQL.glob("functions/*.sql")))
     if unknown := done.keys() - steps.keys():
         raise Conflict(
             "schema_too_new", f"A newer Dialpay has migrated this database, to {max(unknown)}."
         )
-    applied = []
-    for name, sql in steps.items():
-        digest = sha256(sql.encode()).hexdigest()
-        if done.get(name) == digest:
-            continue
-        if name in done and name != "functions":
-            raise Conflict("migration_changed", f"Migration {name} changed after it was applied.")
+    due = {name: sql for name, sql in steps.items() if done.get(name) != _digest(sql)}
+    if changed := (due.keys() & done.keys()) - {"functions"}:
+        raise Conflict(
+            "migration_changed", f"Migration {min(changed)} changed after it was applied."
+        )
+    return due
+
+
+async def _apply(connection: "asyncpg.Connection[asyncpg.Record]") -> list[str]:
+    await connection.execute(
+        "CREATE TABLE IF NOT EXISTS migrations ("
+        " name text PRIMARY KEY, digest text NOT NULL, applied_at timestamptz DEFAULT now())"
+    )
+    due = await pending(connection)
+    for name, sql in due.items():
         await connection.execute(sql)
         await connection.execute(
             "INSERT INTO migrations VALUES ($1, $2)"
             " ON CONFLICT (name) DO UPDATE SET digest = $2, applied_at = now()",
             name,
-            digest,
+            _digest(sql),
         )
-        applied.append(name)
-    return applied
+    return list(due)

@@ -185,7 +185,7 @@ async def replay(
 
 
 async def reseal(core: Core) -> int:
-    """Seal every secret under the newest key, so that older keys can be retired."""
+    """Seal every secret under the active key, so that older keys can be retired."""
     endpoints = await core.db.rows("SELECT id FROM webhook_endpoints")
     for (endpoint_id,) in endpoints:
         async with core.db.transaction() as tx:

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 from aiohttp import web
 from redis.asyncio import Redis
@@ -16,7 +16,8 @@ from redis.asyncio import Redis
 from config.settings import Settings
 from gateway.cli import parts
 from gateway.cli.redis import connect_redis
-from gateway.edge import health
+from gateway.edge.accepting import accepting
+from gateway.edge.health import Health
 from gateway.edge.jobs import Job, running
 from gateway.notify.ussd import Prompter
 from payments.core import Core, open_core
@@ -42,7 +43,12 @@ class Process:
 
 @asynccontextmanager
 async def run_process(
-    settings: Settings, listener: socket.socket, *, serves: bool = True, works: bool = True
+    settings: Settings,
+    listener: socket.socket,
+    *,
+    serves: bool = True,
+    works: bool = True,
+    metrics_listener: socket.socket | None = None,
 ) -> AsyncIterator[Process]:
     """A process that does not serve still answers health checks and metrics."""
     async with AsyncExitStack() as cleanup:
@@ -52,17 +58,24 @@ async def run_process(
         for module in pkgutil.iter_modules(parts.__path__):
             await import_module(f"{parts.__name__}.{module.name}").attach(process)
         app = process.app if serves else web.Application()
-        health.mount(app, core, redis)
+        health, sites = Health(core, redis), {listener: app}
+        # On a shared port each scrape would reach another process, and counters would jump about.
+        shared = listener.getsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT)
+        health.mount(app, with_metrics=not (shared or metrics_listener))
+        if metrics_listener:
+            sites[metrics_listener] = web.Application()
+            health.mount(sites[metrics_listener], with_metrics=True)
         grace_s = settings.http.shutdown_grace_s
         if works:
             await cleanup.enter_async_context(
                 running(process.jobs, settings.session_database_url, grace_s)
             )
-        # No access log: USSD and callback URLs hold secrets.
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=grace_s)
-        await runner.setup()
-        cleanup.push_async_callback(runner.cleanup)
-        await web.SockSite(runner, listener, backlog=1024).start()
+        for bound, site in sites.items():
+            # No access log: USSD and callback URLs hold secrets.
+            runner = web.AppRunner(site, access_log=None, shutdown_timeout=grace_s)
+            await runner.setup()
+            cleanup.push_async_callback(runner.cleanup)
+            await cleanup.enter_async_context(accepting(bound, cast(web.Server, runner.server)))
         yield process
 
 

@@ -1,13 +1,16 @@
 """`serve`, `migrate` and `verify`."""
 
 import gc
+import resource
 from typing import Annotated
 
 import typer
 import uvloop
 
-from config.settings import Settings
+from config.settings import Settings, SettingsError
 from gateway.cli.options import ConfigOption, listen, settings_at
+
+_OPEN_FILES = 65_536
 
 
 def register(app: typer.Typer) -> None:
@@ -23,25 +26,37 @@ def serve(
     share_port: Annotated[
         bool, typer.Option("--share-port", help="Let other processes listen on the port too.")
     ] = False,
+    metrics_port: Annotated[
+        int | None, typer.Option(help="Serve /metrics here instead. A shared port has none.")
+    ] = None,
 ) -> None:
     """Run one gateway process, after applying any pending migrations."""
+    if share_port and not web:
+        raise typer.BadParameter(
+            "it would take calls and not serve them", param_hint="--share-port"
+        )
     settings = settings_at(config)
-    uvloop.run(_serve(settings, port or settings.http.port, web, workers, share_port))
+    uvloop.run(_serve(settings, port or settings.http.port, web, workers, share_port, metrics_port))
 
 
-async def _serve(settings: Settings, port: int, web: bool, workers: bool, shared: bool) -> None:
+async def _serve(
+    settings: Settings, port: int, web: bool, workers: bool, shared: bool, metrics_port: int | None
+) -> None:
     import structlog
 
     from gateway.cli.process import run_process, stop_signal
     from gateway.edge.logs import configure_logs
-    from payments import migrations
 
     configure_logs(settings.log_level)
     log = structlog.get_logger(__name__)
     stopped = stop_signal()
-    applied = await migrations.migrate(settings.session_database_url)
+    # Each connection is a file, and the usual soft limit is 1,024.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
+    applied = await _prepare_database(settings)
     listener = listen(settings.http.host, port, shared=shared)
-    async with run_process(settings, listener, serves=web, works=workers):
+    metrics = listen(settings.http.host, metrics_port) if metrics_port else None
+    async with run_process(settings, listener, serves=web, works=workers, metrics_listener=metrics):
         gc.freeze()  # Start-up's objects live for ever; the collector need not revisit them.
         log.info("started", host=settings.http.host, port=port, migrated=applied)
         await stopped()
@@ -49,11 +64,29 @@ async def _serve(settings: Settings, port: int, web: bool, workers: bool, shared
     log.info("stopped")
 
 
+async def _prepare_database(settings: Settings) -> list[str]:
+    from payments import key_rotation, migrations
+    from payments.database import Database, through_pooler
+
+    # Whether a pooler is in the way is not known yet.
+    db = await Database.connect(settings.session_database_url, 1, behind_pooler=True)
+    try:
+        async with db.transaction() as tx:
+            if await through_pooler(tx.connection):
+                raise SettingsError(
+                    "PostgreSQL is reached only through a pooler such as PgBouncer."
+                    " Set direct_database_url to PostgreSQL itself."
+                )
+        applied = await migrations.migrate(settings.session_database_url)
+        await key_rotation.register(db, settings)
+    finally:
+        await db.close()
+    return applied
+
+
 def migrate(config: ConfigOption = None) -> None:
     """Bring the database's schema up to date."""
-    from payments import migrations
-
-    applied = uvloop.run(migrations.migrate(settings_at(config).session_database_url))
+    applied = uvloop.run(_prepare_database(settings_at(config)))
     typer.echo(f"Applied {', '.join(applied)}." if applied else "The schema is up to date.")
 
 

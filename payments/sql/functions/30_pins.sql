@@ -1,4 +1,4 @@
--- A proof is a version byte and a 32-byte MAC for each key that the gateway holds, newest first.
+-- A proof is a version byte and a 32-byte MAC for each key of the gateway, the active one first.
 -- The salt is applied here, so a PIN is checked in the same round trip as its payment.
 CREATE OR REPLACE FUNCTION pin_hash(salt bytea, proof bytea, version integer)
 RETURNS bytea LANGUAGE plpgsql IMMUTABLE STRICT AS $$

@@ -36,7 +36,7 @@ CREATE OR REPLACE FUNCTION take_attempts(
     lease_s double precision
 ) RETURNS SETOF jsonb LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off AS $$
 DECLARE
-    halted CONSTANT boolean := EXISTS (SELECT FROM halt);
+    halted CONSTANT boolean := sends_halted();
     polled text[] := ARRAY(
         SELECT id FROM attempts
         WHERE provider = p_provider AND due_at <= now() AND status <> 'queued' AND NOT nudged

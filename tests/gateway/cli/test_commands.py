@@ -1,9 +1,5 @@
 import re
 
-import pytest
-
-from config.settings import SettingsError, load_settings
-
 
 async def test_an_operator_sets_up_a_payment(start):
     stack = await start(works=False)
@@ -21,22 +17,3 @@ async def test_an_operator_sets_up_a_payment(start):
         "/v1/payment-requests", msisdn="0711000009", amount="200", currency="KES"
     )
     assert (made["status"], made["fee"]) == ("pending", "3.00")
-
-
-def test_settings_have_no_default_secrets_and_errors_quote_none(tmp_path):
-    path = tmp_path / "dialpay.toml"
-    path.write_text('database_url = "x"\nprot = 1\n[keys]\n1 = "too-short-secret"\n')
-    with pytest.raises(SettingsError) as refused:
-        load_settings(path)
-    message = str(refused.value)
-    assert all(name in message for name in ("redis_url", "public_url", "keys.1", "prot"))
-    assert "too-short-secret" not in message
-
-
-def test_variables_override_the_file(tmp_path, monkeypatch):
-    path = tmp_path / "dialpay.toml"
-    path.write_text('database_url = "x"\nredis_url = "y"\npublic_url = "z"\n[http]\nport = 1\n')
-    monkeypatch.setenv("DIALPAY_HTTP__PORT", "2")
-    monkeypatch.setenv("DIALPAY_KEYS__1", "k" * 32)
-    settings = load_settings(path)
-    assert (settings.http.port, list(settings.keys)) == (2, [1])

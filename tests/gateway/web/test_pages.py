@@ -55,8 +55,8 @@ async def inside(visit):
 @pytest.fixture
 def site(aiohttp_client):
     async def site(public_url="http://127.0.0.1:8080", **limits):
-        values = {"database_url": "", "redis_url": "", "keys": {1: "k" * 32}, "limits": limits}
-        settings = exact_settings(values | {"public_url": public_url})
+        values = {"database_url": "postgresql://", "redis_url": "redis://", "limits": limits}
+        settings = exact_settings(values | {"public_url": public_url, "keys": {1: "k" * 32}})
         app = web.Application()
         mount(app, SimpleNamespace(settings=settings), public, private)
         client = await aiohttp_client(app)

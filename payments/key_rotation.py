@@ -7,6 +7,7 @@ from cryptography.fernet import InvalidToken
 
 from config.settings import Settings
 from payments import webhooks
+from payments.console_users import users
 from payments.core import Core
 from payments.database import Queries
 from payments.errors import Conflict
@@ -91,4 +92,5 @@ async def reseal(core: Core, actor: str) -> None:
     if lost := (await usage(core)).secrets.get(None):
         raise Conflict("key_missing", f"{lost} secrets need a key that is missing. Put it back.")
     await webhooks.reseal(core)
+    await users.reseal(core)
     await core.db.value("SELECT audit($1, 'keys.reseal', $2)", actor, str(core.keys.active))

@@ -41,7 +41,9 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
             cleanup.callback(connection.terminate)
             connections.append(connection)
         usual, direct = connections[0], connections[-1]
-        yield await _route(usual, direct)
+        yield (route := await _route(usual, direct))
+        if route.blocks:
+            return
         yield await _durability(direct)
         yield await _clock(direct)
         yield await _schema(direct)

@@ -9,6 +9,30 @@ CREATE OR REPLACE FUNCTION unhold(c cases) RETURNS void LANGUAGE sql AS $$
         ledger_account('clearing', c.provider, c.currency), c.amount) WHERE c.held
 $$;
 
+-- One payment can be in the queue twice, as an unknown attempt and as a line that names none.
+CREATE OR REPLACE FUNCTION check_receipt_unbooked(c cases, p_receipt text) RETURNS void
+LANGUAGE plpgsql SET enable_seqscan = off AS $$
+DECLARE
+    spellings CONSTANT text[] := ARRAY[p_receipt, upper(p_receipt), lower(p_receipt)];
+    booked_as text;
+BEGIN
+    PERFORM FROM statement_lines WHERE receipt = ANY (spellings) AND provider = c.provider
+    ORDER BY id FOR NO KEY UPDATE;
+    IF c.line_id IS NULL THEN
+        SELECT other.id INTO booked_as FROM statement_lines l JOIN cases other ON other.line_id = l.id
+        WHERE l.receipt = ANY (spellings) AND (l.provider, l.amount) = (c.provider, c.amount)
+            AND other.kind = 'missing_here' AND other.resolution <> 'dismiss';
+    ELSE
+        SELECT id INTO booked_as FROM attempts a
+        WHERE receipt = ANY (spellings) AND status = 'succeeded'
+            AND (provider, signed_amount(a)) = (c.provider, c.amount);
+    END IF;
+    IF booked_as IS NOT NULL THEN
+        PERFORM refuse('Conflict', 'receipt_taken',
+            format('That receipt is already booked, by %s.', booked_as));
+    END IF;
+END $$;
+
 -- The operator's word on a live attempt. Unless it succeeded, the provider is still asked.
 CREATE OR REPLACE FUNCTION decide_attempt(a attempts, action text, receipt text, rules jsonb)
 RETURNS void LANGUAGE plpgsql AS $$
@@ -109,6 +133,9 @@ DECLARE
 BEGIN
     SELECT * INTO STRICT c FROM cases WHERE id = p_id;
     SELECT * INTO l FROM statement_lines WHERE id = c.line_id FOR NO KEY UPDATE;
+    IF action = 'succeeded' OR (c.kind = 'missing_here' AND action NOT IN ('attempt', 'dismiss')) THEN
+        PERFORM check_receipt_unbooked(c, coalesce(l.receipt, target));
+    END IF;
     a := lock_attempt(CASE WHEN action = 'attempt' THEN target ELSE c.attempt_id END);
     UPDATE cases SET resolution = action, resolved_by = actor, note = p_note, resolved_at = now()
     WHERE id = p_id AND resolved_at IS NULL;

@@ -275,3 +275,20 @@ async def test_last_months_bill_does_not_stand_in_the_way_of_this_months(stage):
         assert await reconcile(scene) == []
         assert (await scene.merchant.request(rent))["status"] == "paid"
         await scene.stack.db.value("UPDATE requests SET settled_at = now() - interval '1 day'")
+
+
+@pytest.mark.parametrize("line_first", [True, False])
+async def test_two_cases_about_one_payment_book_it_once(stage, line_first):
+    providers = {"mpesa": {"pull_transactions": False}}
+    scene = await stage("mpesa", {"escalate_unknown_after_s": 0.001}, providers=providers)
+    attempt = await scene.attempt(await scene.collect("drop_request"), "escalated")
+    scene.sim.pay_directly(attempt["msisdn"], "150", "")
+    await reconcile(scene, scene.sim.statement_file())
+    receipt = await scene.stack.db.value("SELECT receipt FROM statement_lines")
+    words = [("unknown_outcome", "succeeded", receipt), ("missing_here", "account", "100001")]
+    first, second = reversed(words) if line_first else words
+
+    await resolve(scene, *first)
+    with pytest.raises(Conflict, match="already booked"):
+        await resolve(scene, *second)
+    assert await scene.merchant.balance() == "150.00"

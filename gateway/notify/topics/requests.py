@@ -22,6 +22,15 @@ class Told(Request, frozen=True, kw_only=True):
         """Other kinds are made by a payer who is watching, and are never prompted for."""
         return self.kind in ("request", "schedule")
 
+    def doubted(self, notice: Notice) -> Attempt | None:
+        """An attempt that may have charged the payer without paying: this one or an earlier."""
+        for attempt in self.attempts:
+            if attempt.id == notice.detail["attempt_id"]:
+                return attempt if notice.detail["unconfirmed"] else None
+            if attempt.status in ("abandoned", "succeeded") and attempt.id != self.attempt_id:
+                return attempt
+        return None
+
 
 requests = Subjects(
     Told,
@@ -65,7 +74,7 @@ def send_receipts(mail: Mail, notice: Notice, request: Told) -> None:
 def tell_of_attempt(mail: Mail, notice: Notice, request: Told) -> None:
     unconfirmed = notice.detail["unconfirmed"]
     # Someone who may have been charged is not invited to pay again.
-    if request.asked and not unconfirmed:
+    if request.asked and not request.doubted(notice):
         _prompt(mail, notice, request, retrying=True)
     elif unconfirmed or request.status != "paid":
         _tell_failure(mail, notice, request)
@@ -104,9 +113,8 @@ def _push_prompt(mail: Mail, request: Told, payer: Party) -> None:
 
 def _tell_failure(mail: Mail, notice: Notice, request: Told) -> None:
     language = mail.language(request.payer)
-    if notice.detail["unconfirmed"]:
-        [provider] = (a.provider for a in request.attempts if a.id == notice.detail["attempt_id"])
-        text = notices.unconfirmed(request, language)
+    if doubted := request.doubted(notice):
+        provider, text = doubted.provider, notices.unconfirmed(request, language)
     else:
         provider, text = None, notices.failed(request, notice.detail["code"], language)
     msisdn = proven_number(mail.core, request.payer, request.msisdn, provider)

@@ -187,3 +187,21 @@ async def test_a_link_whose_late_money_goes_back_is_not_shown_as_paid(stage):
     await scene.sim.release()
     await returned(scene)
     assert (await guest.api.get(f"/v1/guest/payments/{payment['id']}"))["status"] == "unknown"
+
+
+@pytest.mark.parametrize("closes", [False, True])
+async def test_a_later_failure_does_not_speak_for_an_abandoned_attempt(stage, closes):
+    scene, request_id, case = await stuck(stage)
+    stack, msisdn = scene.stack, (await scene.attempt(request_id))["msisdn"]
+    await resolve(scene, case, "abandon")
+    payer = await stack.customer(msisdn=msisdn)
+    await stack.db.value("UPDATE requests SET reopens = $1", not closes)
+    scene.sim.faults.set(phones={msisdn: ["decline"]})
+    await payer.pay(request_id, source="mpesa")
+
+    async def texts():
+        sent = [m["text"] for m in stack.inbox.messages(msisdn) if m["channel"] == "sms"]
+        return len(sent) == 2 and sent
+
+    first, second = await eventually(texts)
+    assert second == first and "No money" not in second

@@ -22,10 +22,7 @@ _LINES = """
             ELSE coalesce(d.fee * sign(e.amount)::integer, 0) END AS fee,
         (SELECT receipt FROM attempts WHERE id = CASE WHEN p.kind = 'payment' THEN r.attempt_id
             ELSE d.attempt_id END) AS provider_receipt
-    FROM (
-        SELECT * FROM entries WHERE account_id = $1 AND posting_id > $2 AND posting_id <= $3
-        ORDER BY posting_id LIMIT $4
-    ) AS e
+    FROM entries_between($1, $2, $3, $4) e
     CROSS JOIN LATERAL (SELECT * FROM postings WHERE id = e.posting_id LIMIT 1) p
     LEFT JOIN LATERAL (
         SELECT * FROM disbursements WHERE p.kind <> 'payment' AND id = p.subject_id LIMIT 1

@@ -30,17 +30,14 @@ _BY_NUMBER = f"""
             AND payee_id = coalesce($2, payee_id) ORDER BY id DESC LIMIT $4
     )
 """
-# Ours are in capitals, as are M-Pesa's; Stripe's have both cases.
+# Our receipts are in capitals, as are M-Pesa's; Stripe's have both cases.
 _BY_TEXT = """
     SELECT id FROM requests WHERE id = $5 OR receipt = upper($5)
     UNION ALL SELECT request_id FROM attempts WHERE receipt IN ($5, upper($5))
         OR provider_ref = $5 OR reference = upper($5) OR id = $5
     UNION ALL SELECT request_id FROM disbursements WHERE id = $5
-    UNION ALL SELECT found.id FROM (VALUES ($5), (upper($5)), (lower($5))) AS typed (text),
-    LATERAL (
-        SELECT id FROM requests WHERE reference = typed.text COLLATE "C" AND {of_payee} AND id < $3
-        ORDER BY id DESC LIMIT $4
-    ) AS found
+    UNION ALL SELECT requests_with_reference(typed, $2, $3, $4)
+        FROM (SELECT DISTINCT unnest(ARRAY[$5, upper($5), lower($5)]) AS typed) AS spellings
 """
 
 
@@ -51,7 +48,7 @@ def number_in(text: str, country: str) -> str | None:
         return None
 
 
-def first_id_at(at: datetime) -> str:
+def _first_id_at(at: datetime) -> str:
     """Request ids sort by the time at which they were made."""
     return f"req_{int(at.timestamp() * 1e6):x}"
 
@@ -61,10 +58,9 @@ async def payments(
 ) -> list[Request]:
     """By number, receipt, reference or id, newest first. With no merchant, everyone's."""
     text = text.strip()
-    by_text = _BY_TEXT.format(of_payee="payee_id = $2" if merchant else "true")
     return await core.db.all(
         Request,
-        f"{requests.SELECT} WHERE r.id = ANY (ARRAY({_BY_NUMBER} UNION ALL {by_text}))"
+        f"{requests.SELECT} WHERE r.id = ANY (ARRAY({_BY_NUMBER} UNION ALL {_BY_TEXT}))"
         # Written so that no index can serve them, and the rows are fetched by id alone.
         " AND r.id || '' < $3 AND r.payee_id = coalesce($2, r.payee_id)"
         " ORDER BY r.id DESC LIMIT $4",
@@ -74,13 +70,14 @@ async def payments(
 
 
 async def lookalikes(core: Core, request: Request) -> list[Request]:
-    """Other payments of this amount, from this number to this payee, within a day of it."""
+    """Others within a day with this number, payee and amount, that took money or may have."""
     day, at = timedelta(days=1), request.settled_at or request.created_at
     return await core.db.all(
         Request,
         f"{requests.SELECT} WHERE r.id = ANY (ARRAY({_BY_NUMBER})) AND r.id <> $5"
-        " AND r.status = 'paid' AND r.amount = $6 AND r.settled_at BETWEEN $7 AND $8 ORDER BY r.id",
-        *(request.msisdn, request.payee_id, first_id_at(at + day), 500),
+        " AND r.amount = $6 AND coalesce(r.settled_at, r.created_at) BETWEEN $7 AND $8"
+        " AND (r.status = 'paid' OR NOT charged_once(r.id, NULL)) ORDER BY r.id",
+        *(request.msisdn, request.payee_id, _first_id_at(at + day), 500),
         *(request.id, request.amount, at - day, at + day),
     )
 

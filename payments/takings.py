@@ -5,6 +5,8 @@ from msgspec import Struct
 from payments.core import Core
 from payments.merchants import Merchant
 
+_BATCH = 10_000
+
 
 class Hour(Struct, frozen=True):
     hour: int
@@ -28,8 +30,11 @@ class Takings(Struct, frozen=True):
 
 async def today(core: Core, merchant: Merchant) -> Takings:
     """Reads only the entries that are new since the last call."""
+    count = "SELECT count_takings($1, $2, $3)"
+    while await core.db.value(count, merchant.id, merchant.time_zone, _BATCH):
+        pass
     hours = await core.db.all(
-        Hour, "SELECT * FROM takings_today($1, $2)", merchant.id, merchant.time_zone
+        Hour, "SELECT * FROM takings WHERE merchant_id = $1 ORDER BY hour", merchant.id
     )
     return Takings(
         sum(hour.count for hour in hours),

@@ -35,7 +35,7 @@ def _encode(password: str) -> bytes:
 
 def _hash(password: str) -> str:
     hasher = Argon2id(
-        salt=secrets.token_bytes(16), length=32, iterations=2, lanes=1, memory_cost=19 * 1024
+        salt=secrets.token_bytes(16), length=32, iterations=3, lanes=1, memory_cost=19 * 1024
     )
     return hasher.derive_phc_encoded(_encode(password))
 

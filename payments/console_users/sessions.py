@@ -1,9 +1,8 @@
 """Signing in, by password or invitation. A refusal never says which part was wrong."""
 
-import hmac
-
 import pyotp
 from msgspec import Struct
+from pyotp.exceptions import OTPVerificationError
 
 from payments import credentials, merchants
 from payments.console_users import passwords, users
@@ -18,9 +17,7 @@ OPERATOR_SESSION_S = 8 * 3600
 TRIES_PER_USER_AND_ADDRESS = 10
 TRIES_PER_USER = 50
 TRIES_PER_ADDRESS = 200
-WRONG_CODES = 10
 _TRIES_WINDOW_S = 15 * 60
-_STEP_S = 30
 
 
 class Staff(Struct, frozen=True):
@@ -40,7 +37,6 @@ class Login(User, frozen=True):
     password_hash: str | None
     totp_secret: bytes | None
     totp_step: int | None
-    totp_misses: int
     invitation_hash: bytes | None
 
     def __repr__(self) -> str:
@@ -172,12 +168,11 @@ async def _use_try(core: Core, who: str, address: str) -> list[str]:
 async def _step_of(core: Core, sealed: bytes, code: str) -> int | None:
     """One step either way allows for a phone's clock, and for slow typing."""
     totp = pyotp.TOTP(core.keys.unseal(sealed))
-    now = int(await core.db.value("SELECT extract(epoch FROM now())")) // _STEP_S
-    given = "".join(code.split()).encode(errors="replace")
-    steps = (now + 1, now, now - 1)
-    return next(
-        (s for s in steps if hmac.compare_digest(totp.generate_otp(s).encode(), given)), None
-    )
+    now = await core.db.value("SELECT now()")
+    try:
+        return totp.verify_and_get_timecode("".join(code.split()), for_time=now, valid_window=1)
+    except OTPVerificationError:
+        return None
 
 
 async def _open(
@@ -198,7 +193,7 @@ async def _open(
             " WHERE id = $1 AND (totp_step >= $3) IS NOT TRUE AND totp_misses < $4"
             " AND (password_hash, invitation_hash) IS NOT DISTINCT FROM ($5::text, $6::bytea)"
             " RETURNING true",
-            *(login.id, password_hash, step, WRONG_CODES),
+            *(login.id, password_hash, step, users.WRONG_CODES),
             *(login.password_hash, login.invitation_hash),
         ):
             raise wrong

@@ -18,6 +18,8 @@ Role = Literal["owner", "cashier", "operator"]
 
 INVITATION_DAYS = 3
 MOST_PER_MERCHANT = 500
+# In a row, with the right password. Then the second factor must be reset.
+WRONG_CODES = 10
 _USERNAME = re.compile(r"[a-z0-9][a-z0-9._+@-]{1,63}")
 
 
@@ -29,7 +31,14 @@ class User(Struct, frozen=True):
     username: str
     # They have yet to use their latest invitation.
     invited: bool
+    totp_misses: int
     signed_in_at: datetime | None
+
+    @property
+    def state(self) -> str:
+        if self.totp_misses >= WRONG_CODES:
+            return "locked"
+        return "invited" if self.invited else "active"
 
     @property
     def actor(self) -> str:

@@ -5,7 +5,8 @@ from zoneinfo import ZoneInfo
 from payments import merchants, takings
 
 
-async def test_takings_follow_payments_fees_and_refunds_however_often_they_are_read(stack):
+async def test_takings_follow_fees_and_refunds_however_often_they_are_read(stack, monkeypatch):
+    monkeypatch.setattr(takings, "_BATCH", 5)
     shop, other = await stack.merchant(fee_basis_points=200), await stack.merchant("Other")
     merchant, payer = await merchants.get(stack.core, shop.id), await stack.customer("5000")
 

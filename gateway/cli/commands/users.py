@@ -89,9 +89,7 @@ def list_users(merchant: MerchantOption = None, config: ConfigOption = None) -> 
         return await users.of(core.db, await _merchant_id(core, merchant))
 
     for found in with_core(config, work):
-        typer.echo(
-            f"{found.role:8}  {'invited' if found.invited else 'active':7}  {found.username}"
-        )
+        typer.echo(f"{found.role:8}  {found.state:7}  {found.username}")
 
 
 @user.command()

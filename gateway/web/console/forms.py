@@ -13,7 +13,7 @@ from gateway.web.console.screens import REFUSAL
 from gateway.web.visit import Visit
 from payments import audit
 from payments.database import Key
-from payments.errors import Category, Conflict, Invalid, Refusal
+from payments.errors import Conflict, Invalid, Refusal, Unavailable, Unconfirmed
 from payments.requests import LONGEST_DESCRIPTION, LONGEST_REFERENCE, operation_key
 
 Handler = Callable[..., Awaitable[web.Response]]
@@ -77,10 +77,12 @@ def actor(visit: Visit[Any]) -> str:
 
 async def note(visit: Visit[Any], action: str, subject_id: str, **detail: object) -> None:
     """Record who sent this form, once however often it is sent."""
-    operation = text(visit, "operation")
-    await audit.record(
-        visit.core.db, actor(visit), action, subject_id, operation=operation, **detail
-    )
+    detail["operation"] = text(visit, "operation")
+    try:
+        await audit.record(visit.core.db, actor(visit), action, subject_id, **detail)
+    except Unavailable as outage:
+        # The form's work has committed, so "nothing changed" would be untrue.
+        raise Unconfirmed("not_confirmed", "The database stopped answering.") from outage
 
 
 def _already_sent() -> Conflict:
@@ -88,7 +90,10 @@ def _already_sent() -> Conflict:
 
 
 def returns_to(page: Handler) -> Callable[[Handler], Handler]:
-    """A refusal is shown on `page`, with what was typed. An unknown outcome is not a refusal."""
+    """A refusal is shown on `page`, with what was typed and a new operation id.
+
+    An outage is not: the work may be done, so only the same operation is safe to send again.
+    """
     names = signature(page).parameters
 
     def decorate(handler: Handler) -> Handler:
@@ -96,9 +101,9 @@ def returns_to(page: Handler) -> Callable[[Handler], Handler]:
         async def handle(visit: Visit[Any], **path: str) -> web.Response:
             try:
                 return await handler(visit, **path)
+            except (Unavailable, Unconfirmed):
+                raise
             except Refusal as refusal:
-                if refusal.category == Category.UNKNOWN:
-                    raise
                 reused = refusal.code == "idempotency_key_reused"
                 visit.http[REFUSAL] = _already_sent() if reused else refusal
             return await page(visit, **{name: path[name] for name in path if name in names})

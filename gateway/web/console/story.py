@@ -38,12 +38,7 @@ _VERDICTS = {
     "account_frozen": "the account was frozen",
     "payee_unavailable": "the payee was suspended",
 }
-_ACTIONS = {
-    "request.create": "Sent from the console",
-    "request.remind": "Reminder sent",
-    "request.cancel": "Cancel asked for",
-    "request.refund": "Refund asked for",
-}
+_ACTIONS = {"request.remind": "Reminder sent", "request.cancel": "Cancel asked for"}
 _SENT_BACK = {"refund": "Refund", "reversal": "Reversal", "return": "Return of an extra charge"}
 
 
@@ -74,24 +69,30 @@ def _of_attempt(attempt: Attempt) -> Iterator[Event]:
         )
 
 
-def _of_sent_back(sent: Disbursement) -> Event:
+def _of_sent_back(sent: Disbursement, by: str) -> Event:
     what = f"{_SENT_BACK[sent.kind]} of {show_amount(sent.amount, sent.currency)}"
     at = sent.finished_at or sent.created_at
     if sent.status == "pending":
-        return Event(at, f"{what} is on its way", f"Through {sent.provider}.", "wait")
+        return Event(at, f"{what} is on its way", f"Through {sent.provider}. {by}", "wait")
     if sent.status == "failed":
-        return Event(at, f"{what} failed", f"No money moved: {_words(sent.code)}.", "bad")
-    return Event(at, f"{what} completed", f"To the payer's {sent.provider or 'wallet'}.", "info")
+        return Event(at, f"{what} failed", f"No money moved: {_words(sent.code)}. {by}", "bad")
+    return Event(
+        at, f"{what} completed", f"To the payer's {sent.provider or 'wallet'}. {by}", "info"
+    )
 
 
 def _events(timeline: Timeline) -> Iterator[Event]:
     request = timeline.request
-    yield Event(request.created_at, _MADE[request.kind])
+    made_by = {}
+    for record in timeline.actions:
+        by = f"By {record.actor.rpartition('/')[2]}."
+        if record.action in _ACTIONS:
+            yield Event(record.at, _ACTIONS[record.action], by)
+        elif record.action in ("request.create", "request.refund"):
+            made_by[record.detail.get("id", request.id)] = by
+    yield Event(request.created_at, _MADE[request.kind], made_by.get(request.id, ""))
     for attempt in timeline.collections:
         yield from _of_attempt(attempt)
-    for record in timeline.actions:
-        who = record.actor.rpartition("/")[2]
-        yield Event(record.at, _ACTIONS.get(record.action, record.action), f"By {who}.")
     for answer in timeline.answers:
         tried = _TRIED.get(answer.action, "Cancel tried") + _WHERE.get(answer.channel or "", "")
         why = _VERDICTS.get(answer.verdict, f"it was {answer.verdict}")
@@ -104,7 +105,8 @@ def _events(timeline: Timeline) -> Iterator[Event]:
         text = request.status.capitalize() + _WHERE.get(request.channel or "", "")
         receipt = f"Receipt {request.receipt}." if request.receipt else ""
         yield Event(request.settled_at, text, receipt, request.status)
-    yield from map(_of_sent_back, timeline.sent_back)
+    for sent in timeline.sent_back:
+        yield _of_sent_back(sent, made_by.get(sent.id, ""))
 
 
 def story(timeline: Timeline) -> list[Event]:

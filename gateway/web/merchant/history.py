@@ -72,6 +72,6 @@ async def refund(visit: Visit[Staff], id: str) -> web.Response:
     merchant_id = visit.caller.merchant.id
     sent = await refunds.refund(visit.core, merchant_id, id, amount(visit), forms.key(visit))
     shown = show_amount(sent.amount, sent.currency)
-    await forms.note(visit, "request.refund", id, amount=shown)
+    await forms.note(visit, "request.refund", id, amount=shown, id=sent.id)
     notice = f"{shown} is refunded." if sent.status == "succeeded" else f"Refunding {shown}."
     return done(visit, f"/merchant/payments/{id}", notice)

@@ -35,7 +35,7 @@ async def overview(visit: Visit[Operator]) -> web.Response:
 async def find(visit: Visit[Operator]) -> web.Response:
     core, query = visit.core, asked(visit, "q")[:_LONGEST_QUERY]
     if query:
-        await audit.record(core.db, actor(visit), "search", query)
+        await audit.record(core.db, actor(visit), "search", "searches", text=query)
     found = await search.payments(core, query, None, PAGE + 1, cursor(visit))
     return show(
         visit,

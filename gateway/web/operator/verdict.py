@@ -38,7 +38,7 @@ def _charges(timeline: Timeline) -> Iterator[str]:
             amount = show_amount(attempt.amount, attempt.currency)
             yield f"{amount} was taken by {attempt.provider}{receipt}."
     for case in filter(_is_second_line, timeline.cases):
-        if case.resolution in _FATES.keys() - {None} or case.resolution == "return":
+        if case.resolution not in (None, "dismiss", "attempt"):
             amount = show_amount(case.amount, case.currency)
             yield f"{amount} more is on the statement of {case.provider}, receipt {case.receipt}."
 
@@ -79,8 +79,9 @@ def verdict(timeline: Timeline) -> Verdict:
         return Verdict("wait", f"Not known yet. {so_far}.", reasons)
     if timeline.lookalikes:
         times = "once" if charges else "nothing"
-        headline = f"They were charged {times} here, but paid the same amount on another request."
-        return Verdict("wait", headline, reasons)
+        surely = any(other.status == "paid" for other in timeline.lookalikes)
+        elsewhere = f"{'paid' if surely else 'may have paid'} the same amount on another request"
+        return Verdict("wait", f"They were charged {times} here, but {elsewhere}.", reasons)
     if not charges:
         return Verdict("good", "No. They were not charged at all.", reasons)
     if any(answer.verdict in ("paid", "already_paid") for answer in timeline.answers):

@@ -1,5 +1,6 @@
 // Every page works without this. It adds live updates, copying, and a guard on double clicks.
 
+const BRISK_FOR_MS = 5 * 60 * 1000;
 const delay = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 async function refresh(path) {
@@ -23,7 +24,8 @@ async function watch() {
     textContent: "No connection. What you see may be out of date.",
   });
   for (let watched; (watched = [...document.querySelectorAll("[data-watch]")].at(-1)); ) {
-    await delay(Number(watched.dataset.every));
+    // A request may stay open for a week, and its page with it.
+    await delay(Math.max(watched.dataset.every, performance.now() > BRISK_FOR_MS ? 10000 : 0));
     if (document.hidden) continue;
     try {
       await refresh(watched.dataset.watch);

@@ -4,7 +4,8 @@ import io
 import re
 from decimal import Decimal
 
-from payments import merchant_statement, requests
+from payments import audit, merchant_statement, requests, search
+from payments.errors import Unavailable
 from tests.support.consoles import PASSWORD, Desk, enrol, furnish, until_shown
 from tests.support.providers import set_scene
 
@@ -81,6 +82,11 @@ async def test_search_finds_by_number_receipts_and_reference_and_pages(start, wo
         second = await desk.get(first.find(r'href="([^"]+)">Next page'))
         assert payments_on(first) + payments_on(second) == made[::-1]
         assert "Next page" not in second.text
+    other = await stack.merchant("Other")
+    made += [await other.ask(payer.msisdn, reference=text) for text in ("rent", "RENT")]
+    await other.ask(payer.msisdn, reference="rental")
+    found = await search.payments(stack.core, "Rent", None, 10)
+    assert [request.id for request in found] == made[::-1][:10]
 
 
 async def test_the_timeline_keeps_the_payers_troubles_from_the_merchant(stack):
@@ -88,9 +94,12 @@ async def test_the_timeline_keeps_the_payers_troubles_from_the_merchant(stack):
     desk, request_id = await enrol(stack, shop), await shop.ask(payer.msisdn)
     await payer.pay(request_id, "9999")
     await payer.pay(request_id)
+    operator = await enrol(stack)
+    await operator.get("/operator/search", q=request_id)
     page = await desk.get(f"/merchant/payments/{request_id}")
-    assert "Waiting for the payer" in page.text and "Tried" not in page.text
-    theirs = await (await enrol(stack)).get(f"/operator/payments/{request_id}")
+    assert "Waiting for the payer" in page.text
+    assert "Tried" not in page.text and "operator" not in page.text
+    theirs = await operator.get(f"/operator/payments/{request_id}")
     assert "wrong PIN" in theirs.text and "not enough in the wallet" in theirs.text
 
 
@@ -174,3 +183,18 @@ async def test_a_schedule_is_proposed_changed_waived_and_cancelled(stack):
     assert "Skipped" in (await desk.post(f"{path}/skip", number=number)).text
     assert "Awaiting consent KES 25.00" in (await desk.post(f"{path}/amount", amount="25")).text
     assert "Cancelled" in (await desk.post(f"{path}/cancel")).text
+
+
+async def test_an_outage_after_a_refund_has_committed_is_not_called_a_failure(stack, monkeypatch):
+    shop = await furnish(stack)
+    path, form = f"/merchant/payments/{shop.paid.id}/refund", {"operation": "op", "amount": "50"}
+
+    async def down(*args, **detail):
+        raise Unavailable("database_busy", "The database is busy; nothing changed.")
+
+    with monkeypatch.context() as patched:
+        patched.setattr(audit, "record", down)
+        page = await shop.owner.post(path, **form)
+    assert "may have gone through" in page.text and "nothing changed" not in page.text
+    assert "wallet. By owner." in (await shop.owner.post(path, **form)).text
+    assert await shop.merchant.balance() == "100.00"

@@ -1,10 +1,12 @@
 import asyncio
+from datetime import timedelta
 
 import pytest
 
 from payments import accounts, merchants, pins, requests
 from payments.errors import ActionRequired
 from payments.providers.base import Report, State
+from payments.settlement import reconciliation
 from tests.support.consoles import enrol, furnish, until_shown
 from tests.support.providers import set_scene
 from tests.support.stack import PIN
@@ -41,6 +43,9 @@ async def test_doubt_is_never_called_no_and_a_real_second_charge_is_admitted(sta
     desk, request_id = await enrol(stack), await scene.collect("drop_request")
     case, lost = await scene.case("unknown_outcome"), await scene.attempt(request_id)
     assert await verdict(desk, request_id) == "Not known yet. They may have paid."
+    again = await scene.merchant.ask(lost["msisdn"], scene.amount)
+    await scene.merchant.until(again, "paid")
+    assert "once here, but may have paid the same amount" in await verdict(desk, again)
     assert case["id"] in (await desk.get("/operator/queue")).html
     assert "Needs a look" in (await desk.get("/operator/providers")).text
 
@@ -58,6 +63,25 @@ async def test_doubt_is_never_called_no_and_a_real_second_charge_is_admitted(sta
     )
     assert await verdict(desk, request_id) == "Yes. They were charged twice."
     assert f"payments/{request_id}" in (await desk.get("/operator/search", q="late000001")).html
+
+
+async def test_money_that_only_the_statement_shows_counts_towards_the_answer(start, world):
+    scene = await set_scene(start, world, "mpesa")
+    core, desk = scene.stack.core, await enrol(scene.stack)
+    doubled, strayed = await scene.paid(), await scene.paid()
+    for request_id, mistyped in ((doubled, None), (strayed, "NO SUCH")):
+        attempt = await scene.attempt(request_id, "receipt IS NOT NULL")
+        extra = scene.sim.pay_directly(attempt["msisdn"], "150", mistyped or attempt["reference"])
+        extra.at -= timedelta(seconds=30)
+    await reconciliation.against_list(core, core.providers.get("mpesa"))
+    for request_id in (doubled, strayed):
+        assert "charged once, and may have been again" in await verdict(desk, request_id)
+    stray = await scene.case("missing_here")
+    assert stray["id"] in (await desk.get("/operator/search", q=extra.receipt)).html
+
+    await desk.post(f"/operator/queue/{(await scene.case('duplicate'))['id']}/return", **WHY)
+    page = await until_shown(desk, f"/operator/payments/{doubled}", "was sent back to the payer")
+    assert "Yes. They were charged twice." in page.text
 
 
 async def test_a_providers_payment_shows_its_callbacks_and_clearing_entry(start, world):

@@ -70,10 +70,11 @@ async def test_an_operator_needs_a_code_and_each_works_once(stack):
 
 async def test_someone_with_the_password_cannot_guess_codes_for_ever(stack):
     desk = await enrol(stack)
-    for address in range(sessions.WRONG_CODES):
+    for address in range(users.WRONG_CODES):
         with pytest.raises(Forbidden):
             await sessions.sign_in_operator(stack.core, "operator", PASSWORD, "0", str(address))
     assert (await sign_in_operator(stack, unused_code(desk))).status == 403
+    assert (await stack.cli("user", "list"))[1].split() == ["operator", "locked", "operator"]
 
 
 async def test_commands_add_reset_and_remove_an_operator(stack):

@@ -65,19 +65,20 @@ class Desk:
 
 
 async def enrol(stack, merchant=None, role=None, username=None):
-    """A signed-in user who has chosen PASSWORD. An operator's current code is still unused."""
+    """A signed-in user who has chosen PASSWORD."""
     role = role or ("owner" if merchant else "operator")
     url = await users.add(stack.core, merchant and merchant.id, username or role, role, "test")
     login = await sessions.invited(stack.core, url.rpartition("/")[2], as_operator=not merchant)
     desk = Desk(stack)
     desk.id, desk.factor = login.id, sessions.factor_to_enrol(stack.core, login)
-    code = desk.factor.at(int(time.time()) - 20) if desk.factor else ""
+    code = desk.factor.now() if desk.factor else ""
     page = await desk.post(url, password=PASSWORD, again=PASSWORD, code=code)
     assert "Sign out" in page.text, page.text
     return desk
 
 
 def unused_code(desk):
+    """The next one, which is accepted early."""
     return desk.factor.at(int(time.time()) + 30)
 
 

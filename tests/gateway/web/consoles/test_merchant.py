@@ -179,7 +179,8 @@ async def test_a_schedule_is_proposed_changed_waived_and_cancelled(stack):
     path = (await desk.post("/merchant/schedules", **terms)).path
     agree = f"/v1/payer/schedules/{path.rpartition('/')[2]}/agree"
     assert (await payer.api.post(agree, amount="20", pin=payer.pin)).status == 200
-    number = (await until_shown(desk, path, "Paid")).find(r'name="number" value="(\d+)"')
+    await until_shown(desk, path, "Paid")
+    number = (await desk.get(path)).find(r'name="number" value="(\d+)"')
     assert "Skipped" in (await desk.post(f"{path}/skip", number=number)).text
     assert "Awaiting consent KES 25.00" in (await desk.post(f"{path}/amount", amount="25")).text
     assert "Cancelled" in (await desk.post(f"{path}/cancel")).text

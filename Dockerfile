@@ -9,7 +9,8 @@ RUN /opt/dialpay/bin/pip install --no-cache-dir --no-deps .
 FROM python:3.11-slim
 RUN useradd --system --uid 10001 --create-home dialpay
 COPY --from=build /opt/dialpay /opt/dialpay
-ENV PATH=/opt/dialpay/bin:$PATH DIALPAY_HTTP__HOST=0.0.0.0
+# USER names commands in the audit log, also under a uid that the image does not know.
+ENV PATH=/opt/dialpay/bin:$PATH DIALPAY_HTTP__HOST=0.0.0.0 USER=dialpay
 USER 10001
 WORKDIR /home/dialpay
 EXPOSE 8080

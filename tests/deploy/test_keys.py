@@ -24,6 +24,7 @@ async def test_rotation(start, world):
     stack = await start(works=False)
     merchant, payer, dormant = await stack.merchant(), *[await stack.customer() for _ in "ab"]
     hook = await merchant.api.post("/v1/webhook-endpoints", url=f"{world.url}/hook")
+    await stack.cli("user", "add", "amina", "--role", "operator")
     _, printed = await stack.cli("keys", "new")
     new = tomllib.loads(next(line for line in printed.splitlines() if line.startswith("2 = ")))
     both = stack.values["keys"] | new
@@ -38,7 +39,7 @@ async def test_rotation(start, world):
 
     assert await stack.cli("keys", "reseal") == (
         0,
-        "Key 1: still needed. PINs: 1. Secrets: 0.\nKey 2: active. PINs: 1. Secrets: 1.\n",
+        "Key 1: still needed. PINs: 1. Secrets: 0.\nKey 2: active. PINs: 1. Secrets: 2.\n",
     )
     await enter_pin(using, dormant)
     assert "Key 1: may be removed" in (await stack.cli("keys", "list"))[1]

@@ -53,6 +53,13 @@ async def test_pgbouncer_in_transaction_mode(start, world, servers, database_url
         await receipt_arrives(stack, payers[0], receipts[0])
         await asyncio.gather(*(scene.paid() for _ in range(3)))
         assert await merchant.balance() == "1350.00"
+        for key in "123":  # An upload is the one use of COPY.
+            upload = {
+                "data": f"Phone,Amount\n0711000001,{key}",
+                "headers": {"Idempotency-Key": key},
+            }
+            assert (await merchant.api.call("POST", "/v1/bulk-uploads", **upload)).status == 201
+        assert await stack.db.value("SELECT count(*) FROM pg_prepared_statements") == 0
         assert await stack.db.value("SHOW lock_timeout") == "3s"
         assert await stack.breaches() == []
         _, report = await stack.cli("doctor")

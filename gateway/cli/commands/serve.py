@@ -105,7 +105,7 @@ async def _verify(url: str) -> bool:
     from payments import verify as books
     from payments.database import Database
 
-    db = await Database.connect(url, 1, statement_timeout_s=None)
+    db = await Database.connect(url, 1, statement_timeout_s=None, behind_pooler=True)
     broken = 0
     try:
         async for finding in books.verify(db):

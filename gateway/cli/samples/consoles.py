@@ -1,14 +1,10 @@
 """Someone to sign in to each console as."""
 
-import time
-
 from gateway.cli.demo import Demo
 from payments.console_users import sessions, users
 from payments.core import Core
 
 _PASSWORD = "mango-ladder-sunrise"
-# An older code, so that the one now showing is left for whoever signs in.
-_CODE_AGE_S = 25
 
 
 async def _enrol(core: Core, merchant_id: str | None, role: users.Role) -> None:
@@ -17,8 +13,10 @@ async def _enrol(core: Core, merchant_id: str | None, role: users.Role) -> None:
     token = (await users.add(core, merchant_id, role, role, "demo")).rpartition("/")[2]
     login = await sessions.invited(core, token, as_operator=merchant_id is None)
     factor = sessions.factor_to_enrol(core, login)
-    code = factor.at(int(time.time()) - _CODE_AGE_S) if factor else ""
-    await sessions.accept(core, login, _PASSWORD, code, "demo")
+    await sessions.accept(core, login, _PASSWORD, factor.now() if factor else "", "demo")
+    if factor:
+        # Enrolling used up the code that is showing, which a visitor is about to type.
+        await core.db.value("UPDATE console_users SET totp_step = 0 WHERE id = $1", login.id)
 
 
 async def add(demo: Demo) -> None:

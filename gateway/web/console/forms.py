@@ -13,7 +13,7 @@ from gateway.web.console.screens import REFUSAL
 from gateway.web.visit import Visit
 from payments import audit
 from payments.database import Key
-from payments.errors import Conflict, Invalid, Refusal, Unavailable, Unconfirmed
+from payments.errors import Conflict, Invalid, Refusal, Unavailable, Unconfirmed, after_commit
 from payments.requests import LONGEST_DESCRIPTION, LONGEST_REFERENCE, operation_key
 
 Handler = Callable[..., Awaitable[web.Response]]
@@ -78,11 +78,8 @@ def actor(visit: Visit[Any]) -> str:
 async def note(visit: Visit[Any], action: str, subject_id: str, **detail: object) -> None:
     """Record who sent this form, once however often it is sent."""
     detail["operation"] = text(visit, "operation")
-    try:
+    with after_commit():
         await audit.record(visit.core.db, actor(visit), action, subject_id, **detail)
-    except Unavailable as outage:
-        # The form's work has committed, so "nothing changed" would be untrue.
-        raise Unconfirmed("not_confirmed", "The database stopped answering.") from outage
 
 
 def _already_sent() -> Conflict:

@@ -9,6 +9,7 @@ from gateway.web.visit import Visit
 from menus.language import LANGUAGES
 from payments.console_users import held_files
 from payments.console_users.sessions import Operator
+from payments.errors import after_commit
 from payments.members import enrolling, entries
 
 pages = access.for_operators()
@@ -37,4 +38,6 @@ async def preview(visit: Visit[Operator]) -> web.Response:
 @returns_to(upload_form)
 async def import_members(visit: Visit[Operator]) -> web.Response:
     data = await held_files.take(visit.core, visit.caller.user, text(visit, "file_id"))
-    return show(visit, "operator/members.html", report=await _enrol(visit, data, preview=False))
+    with after_commit():  # An outage may leave the first batches imported.
+        report = await _enrol(visit, data, preview=False)
+    return show(visit, "operator/members.html", report=report)

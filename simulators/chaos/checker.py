@@ -168,5 +168,4 @@ def _settled(history: History) -> Iterator[str]:
         yield "its requests in progress are not those with a live attempt"
     if sum(row["status"] == "pending" for row in history.disbursements) != len(live) - collecting:
         yield "its refunds and payouts in progress are not those with a live attempt"
-    yield from (f"{row['id']} has not expired" for row in history.requests if row["overdue"])
     yield from (f"a {case['kind']} case is open: {case['detail']}" for case in history.cases)

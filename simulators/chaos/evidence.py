@@ -37,7 +37,7 @@ ATTEMPTS = """
 _BY_PAYMENT = {
     "requests": """
         SELECT id, kind, status, msisdn, provider, channel, receipt, amount, currency, created_at,
-            settled_at, status = 'pending' AND expires_at < now() - interval '5 s' AS overdue
+            settled_at
         FROM requests ORDER BY id
     """,
     "attempts": f"{ATTEMPTS} ORDER BY id",

@@ -37,8 +37,10 @@ _BLOW_AFTER_S = 0.5
 _CALL_TIMEOUT_S = 6
 _LONGEST_SETTLING_S = 120
 _UNDONE = """
-    SELECT (SELECT count(*) FROM outbox) + (SELECT count(*) FROM deliveries)
-        + (SELECT count(*) FROM requests WHERE status = 'pending' AND expires_at < now())
+    SELECT format('%s of %s is still in the outbox', topic, subject_id) FROM outbox
+    UNION ALL SELECT format('a message by %s is unsent after %s tries', lane, tries) FROM deliveries
+    UNION ALL SELECT id || ' has not expired' FROM requests
+    WHERE status = 'pending' AND expires_at < now()
 """
 # A message that was refused twice waits minutes or hours for its next try.
 _SKIP_WAITS = "UPDATE deliveries SET due_at = now() WHERE NOT leased AND due_at > now()"
@@ -145,18 +147,21 @@ def _session(connector: TCPConnector) -> ClientSession:
     return ClientSession(connector=connector, timeout=timeout, cookie_jar=DummyCookieJar())
 
 
-async def _settle(db: Connection, world: World) -> None:
-    """Wait until all that can settle has. The checker names whatever has not by the deadline."""
+async def _settle(db: Connection, world: World, record: Record) -> None:
+    """Wait until all that can settle has. The checker names any attempt that never does."""
     deadline = time.monotonic() + _LONGEST_SETTLING_S
-    while time.monotonic() < deadline:
+    while True:
         await asyncio.sleep(0.25)
         await db.execute(_SKIP_WAITS)
         live = await db.fetch(f"{evidence.ATTEMPTS} WHERE status = ANY ($1)", LIVE)
         records = {moved.reference: moved for _, moved in evidence.provider_records(world)}
-        if all(
+        settled = all(
             row["queued_because"] and reason_to_wait(dict(row), records.get(row["reference"]))
             for row in live
-        ) and not await db.fetchval(_UNDONE):
+        )
+        undone = await db.fetch(_UNDONE)
+        if (settled and not undone) or time.monotonic() > deadline:
+            record.stalls += ((None, row[0]) for row in undone)
             return
 
 
@@ -203,7 +208,7 @@ async def run(rig: Rig, plan: Plan) -> Evidence:
         load_s = (datetime.now(UTC) - started_at).total_seconds()
         db = await asyncpg.connect(rig.database_url)
         cleanup.push_async_callback(db.close)
-        await _settle(db, world)
+        await _settle(db, world, record)
         cluster.notice_deaths()
         found = await evidence.gather(db, world, plan, record, started_at)
         return Evidence(plan, record, *found, list(_logged_errors(cluster)), started_at, load_s)

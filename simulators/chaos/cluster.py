@@ -1,6 +1,7 @@
 """The gateways and their servers, and the blows that they are dealt."""
 
 import asyncio
+import itertools
 import random
 import signal
 import socket
@@ -21,7 +22,9 @@ WRONG_CLOCK = "gateway started with a wrong clock"
 # Longer than a worker's lease, so that the sleeper wakes to find its work taken over.
 _PAUSE_S = 2.5
 _DOWN_S = 0.5
-_UNCUT_COMMITS_PER_CUT = 40
+# A new connection costs as much as many payments, so a long run eases off.
+_COMMITS_PER_CUT = (40, 150)
+_EARLY_COMMITS = 3_000
 _FIRST_LINK_PORT = 6001
 
 
@@ -121,8 +124,9 @@ async def run_cluster(
 ) -> AsyncIterator[Cluster]:
     """`front` is the address that networks and providers know the gateways by."""
     loop = asyncio.get_running_loop()
-    uncut = [None] * _UNCUT_COMMITS_PER_CUT * len(CUTS)
-    cuts = dealt([*CUTS, *uncut], random.Random(f"cuts {plan.seed}"))
+    dice = random.Random(f"cuts {plan.seed}")
+    early, later = (dealt([*CUTS, *[None] * n * len(CUTS)], dice) for n in _COMMITS_PER_CUT)
+    cuts = itertools.chain(itertools.islice(early, _EARLY_COMMITS), later)
     wrong_clock = ["simulators.chaos.wrong_clock", str(plan.clock_ahead_s)]
     async with AsyncExitStack() as cleanup:
         gateways = []

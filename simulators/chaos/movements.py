@@ -67,6 +67,8 @@ def reason_to_wait(attempt: Row, record: Transaction | None) -> str | None:
     """Why no gateway could have settled it, or None if asking the provider would."""
     if record is None:
         return 'the provider never got it, and "not found" proves nothing'
+    if (attempt["provider"], record.operation, record.status) == ("stripe", "payout", "failed"):
+        return "a transfer was refused, the reply was lost, and Stripe lists no refused transfers"
     if attempt["provider"] != "mpesa":
         return None
     if attempt["operation"] != "collect":

@@ -35,7 +35,7 @@ _SHORTEST_ACT_S = 1.8
 _BURSTS_PER_ACT = 6
 _BLOW_AFTER_S = 0.5
 _CALL_TIMEOUT_S = 6
-_LONGEST_SETTLING_S = 120
+_LONGEST_SETTLING_S = 90
 _UNDONE = """
     SELECT format('%s of %s is still in the outbox', topic, subject_id) FROM outbox
     UNION ALL SELECT format('a message by %s is unsent after %s tries', lane, tries) FROM deliveries

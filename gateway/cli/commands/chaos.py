@@ -26,6 +26,8 @@ def chaos(
     from simulators.chaos.run import run
     from simulators.chaos.workload import Workload
 
+    # A shell has its background jobs ignore Ctrl-C, and SIGTERM is to act as one.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     plan = make_plan(seed, Workload(seed, payments))
     directory = Path(tempfile.mkdtemp(prefix="dialpay-chaos-"))

@@ -128,6 +128,25 @@ BEGIN
     WHERE id = a.id;
 END $$;
 
+-- The operator may have placed this money already, from its line on a statement. The attempt then
+-- joins that case, and pays nothing a second time.
+CREATE OR REPLACE FUNCTION join_placed_line(a attempts, p_receipt text, rules jsonb)
+RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE cases SET attempt_id = a.id
+    WHERE a.operation = 'collect' AND kind = 'missing_here'
+        AND resolution NOT IN ('dismiss', 'attempt') AND line_id = (
+        SELECT id FROM statement_lines WHERE receipt = p_receipt AND provider = a.provider
+            AND NOT is_fee AND amount = a.amount);
+    IF NOT FOUND THEN
+        RETURN false;
+    ELSIF is_live(a.status) THEN
+        PERFORM end_attempt(a, 'abandon', 'unknown', 'unconfirmed', rules);
+    END IF;
+    UPDATE attempts SET status = 'succeeded', finished_at = now() WHERE id = a.id;
+    RETURN true;
+END $$;
+
 -- A success is true whoever learns of it, so it needs no lease. False if the report is about
 -- another attempt.
 CREATE OR REPLACE FUNCTION attempt_succeeded(p_id text, report jsonb, rules jsonb)
@@ -139,8 +158,10 @@ BEGIN
         RETURN false;
     END IF;
     IF a.status <> 'succeeded' THEN
-        PERFORM book_success(a, coalesce((report ->> 'amount')::bigint, a.amount),
-            coalesce(report ->> 'currency', a.currency), rules);
+        IF NOT join_placed_line(a, coalesce(report ->> 'receipt', a.receipt), rules) THEN
+            PERFORM book_success(a, coalesce((report ->> 'amount')::bigint, a.amount),
+                coalesce(report ->> 'currency', a.currency), rules);
+        END IF;
     END IF;
     PERFORM retire_attempt(p_id, false);
     RETURN true;

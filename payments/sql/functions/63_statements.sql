@@ -282,6 +282,7 @@ CREATE OR REPLACE FUNCTION find_missing_there(
     WHERE provider = p_provider AND finished_at >= since AND finished_at < until
         AND created_at >= since AND status = 'succeeded' AND operation = ANY (operations)
         AND NOT EXISTS (SELECT FROM statement_lines WHERE attempt_id = a.id)
+        AND NOT EXISTS (SELECT FROM cases WHERE attempt_id = a.id AND kind = 'missing_here')
     ON CONFLICT ON CONSTRAINT opened_once DO NOTHING
 $$;
 

@@ -43,7 +43,8 @@ GROUP BY d.id HAVING coalesce(-sum(e.amount), 0)
 SELECT a.id FROM attempts a JOIN requests r ON r.id = a.request_id
 WHERE a.operation = 'collect' AND a.status = 'succeeded'
     AND (r.status = 'paid' AND r.attempt_id = a.id) IS NOT TRUE
-    AND NOT EXISTS (SELECT FROM cases WHERE attempt_id = a.id AND line_id IS NULL AND held);
+    AND NOT EXISTS (SELECT FROM cases WHERE attempt_id = a.id AND held
+        AND (line_id IS NULL OR kind = 'missing_here'));
 
 -- invariant: Every live attempt is due for a worker
 SELECT id FROM attempts WHERE status IN ('queued', 'sent', 'pending', 'unknown') AND due_at IS NULL;

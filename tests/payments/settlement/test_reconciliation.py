@@ -292,3 +292,18 @@ async def test_two_cases_about_one_payment_book_it_once(stage, line_first):
     with pytest.raises(Conflict, match="already booked"):
         await resolve(scene, *second)
     assert await scene.merchant.balance() == "150.00"
+
+
+async def test_a_line_placed_by_hand_is_not_booked_again_when_the_provider_confirms_it(stage):
+    providers = {"mpesa": {"pull_transactions": False}}
+    scene = await stage("mpesa", {"escalate_unknown_after_s": 0.001}, providers=providers)
+    attempt = await scene.attempt(await scene.collect("drop_request"), "escalated")
+    scene.sim.pay_directly(attempt["msisdn"], "150", "")
+    await reconcile(scene, scene.sim.statement_file())
+    await resolve(scene, "missing_here", "account", "100001")
+
+    receipt = await scene.stack.db.value("SELECT receipt FROM statement_lines")
+    report, rules = {"state": "succeeded", "receipt": receipt}, scene.stack.core.transition.rules
+    await scene.stack.db.value("SELECT attempt_succeeded($1, $2, $3)", attempt["id"], report, rules)
+    assert await scene.merchant.balance() == "150.00"
+    assert await reconcile(scene, scene.sim.statement_file()) == []

@@ -1,15 +1,17 @@
 """What every group of pages gets: admission, CSRF checks, limits, headers and static files."""
 
 import re
-from types import SimpleNamespace
+from contextlib import AsyncExitStack
 
 import aiohttp
 import pytest
 from aiohttp import web
+from redis.asyncio import Redis
 
 from config.settings import exact_settings
 from gateway.web.pages import Pages, anyone, mount
 from gateway.web.visit import redirect
+from payments.core import open_core
 from payments.errors import Invalid, Unauthenticated, Unconfirmed
 
 
@@ -53,16 +55,17 @@ async def inside(visit):
 
 
 @pytest.fixture
-def site(aiohttp_client):
+async def site(aiohttp_client):
     async def site(public_url="http://127.0.0.1:8080", **limits):
         values = {"database_url": "postgresql://", "redis_url": "redis://", "limits": limits}
         settings = exact_settings(values | {"public_url": public_url, "keys": {1: "k" * 32}})
         app = web.Application()
-        mount(app, SimpleNamespace(settings=settings), public, private)
+        mount(app, await cleanup.enter_async_context(open_core(settings, Redis())), public, private)
         client = await aiohttp_client(app)
         return client, await (await client.get("/token")).text()
 
-    return site
+    async with AsyncExitStack() as cleanup:
+        yield site
 
 
 async def test_a_group_is_reached_only_through_its_admission(site):

@@ -1,24 +1,17 @@
 """Which number may be written to, and how its owner can answer."""
 
 from config.settings import Settings
-from payments.core import Core
 from payments.outbox import Party
 from payments.phones import country_of
 
 _WITHOUT_USSD = ("US", "CA")
 
 
-def proven_number(
-    core: Core, payer: Party | None, typed: str | None, moved_by: str | None
-) -> str | None:
-    """Anyone can type any number at a checkout, so an unproven one hears only of its own money.
-
-    That is money which a provider moved in its mobile wallet. A card shows nothing of the number.
-    """
+def number_to_tell(payer: Party | None, typed: str, *, money_moved: bool) -> str | None:
+    """Anyone can type any number at a checkout, so a try that costs nothing sends it nothing."""
     if payer:
         return payer.msisdn
-    by_phone = [p.name for p in core.providers if p.capabilities.method != "card"]
-    return typed if moved_by in by_phone else None
+    return typed if money_moved else None
 
 
 def web_address(settings: Settings, payer: Party) -> str:

@@ -1,7 +1,6 @@
 """Money that leaves: refunds, payouts, returns of stray money, and providers' reversals."""
 
 from gateway.notify.mail import Mail
-from gateway.notify.reach import proven_number
 from gateway.notify.topics.base import Subjects
 from menus.wording import notices
 from payments.outbox import Notice, Party
@@ -29,7 +28,7 @@ def tell_payer(mail: Mail, notice: Notice, sent: Told) -> None:
     if sent.payer:
         mail.tell(notice, sent.payer, text, sent.account_id)
     else:
-        mail.sms(proven_number(mail.core, None, sent.msisdn, sent.provider), text, sent.account_id)
+        mail.sms(sent.msisdn, text, sent.account_id)
     if sent.owner:
         mail.event(notice, sent.owner, notice.topic, view(sent))
 

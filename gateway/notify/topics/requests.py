@@ -3,7 +3,7 @@
 from msgspec import structs
 
 from gateway.notify.mail import Mail
-from gateway.notify.reach import proven_number, way_to_answer
+from gateway.notify.reach import number_to_tell, way_to_answer
 from gateway.notify.topics.base import Subjects
 from menus.wording import notices
 from payments.outbox import Notice, Party
@@ -60,7 +60,7 @@ def prompt_new_device(mail: Mail, notice: Notice, request: Told) -> None:
 @requests.on("request.paid")
 def send_receipts(mail: Mail, notice: Notice, request: Told) -> None:
     payer, payee = request.payer, request.payee
-    msisdn = proven_number(mail.core, payer, request.msisdn, request.provider)
+    msisdn = number_to_tell(payer, request.msisdn, money_moved=True)
     time_zone = (payer or payee).time_zone
     _tell_payer(mail, request, msisdn, notices.receipt(request, time_zone, mail.language(payer)))
     if request.kind != "topup":
@@ -114,10 +114,10 @@ def _push_prompt(mail: Mail, request: Told, payer: Party) -> None:
 def _tell_failure(mail: Mail, notice: Notice, request: Told) -> None:
     language = mail.language(request.payer)
     if doubted := request.doubted(notice):
-        provider, text = doubted.provider, notices.unconfirmed(request, language)
+        text = notices.unconfirmed(request, language)
     else:
-        provider, text = None, notices.failed(request, notice.detail["code"], language)
-    msisdn = proven_number(mail.core, request.payer, request.msisdn, provider)
+        text = notices.failed(request, notice.detail["code"], language)
+    msisdn = number_to_tell(request.payer, request.msisdn, money_moved=doubted is not None)
     _tell_payer(mail, request, msisdn, text)
 
 

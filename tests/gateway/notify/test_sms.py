@@ -138,8 +138,8 @@ async def test_a_payment_made_on_the_spot_tells_its_payer_of_a_failure(stack):
 
 @pytest.mark.parametrize(
     ("action", "provider", "told"),
-    [("release", "mpesa", []), ("settle", "stripe", []), ("settle", "mpesa", ["Paid"])],
+    [("release", "mpesa", []), ("settle", "stripe", ["Paid"]), ("settle", "mpesa", ["Paid"])],
 )
-async def test_an_unproven_number_hears_only_of_its_own_money(stack, action, provider, told):
+async def test_an_unproven_number_hears_only_of_money_that_moved(stack, action, provider, told):
     sent = await attempt(stack, action, kind="link", provider=provider, anonymous=True)
     assert [text.split()[0] for text in sent] == told

@@ -57,7 +57,6 @@ class Rig:
         address, config = port.getsockname(), log.with_suffix(".toml")
         own = {
             "database_url": f"{self.database_url}&port={database_port}",
-            "direct_database_url": self.database_url,
             "http": {"port": address[1]},
         }
         write_settings(config, merged(self._values, own))

@@ -54,7 +54,7 @@ async def resume(core: Core, actor: str, *, unreconciled: bool = False) -> None:
                 f"Money has left that our books lack, and could be sent again. Cases: {forgotten}.",
             )
         await tx.value(
-            "SELECT audit($1, 'sends.resume', 'providers', $2), pg_notify('attempts', '')",
+            "SELECT audit($1, 'sends.resume', 'providers', $2)",
             actor,
             {"unreconciled": waiting, "unbooked_cases": forgotten},
         )

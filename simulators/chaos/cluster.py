@@ -48,7 +48,10 @@ class Cluster:
             gateway.link.cutting = cutting
 
     async def start(self, gateway: Gateway) -> None:
+        # A gateway that is cut off while it checks the schema exits, as it should.
+        cutting, gateway.link.cutting = gateway.link.cutting, False
         await asyncio.to_thread(gateway.server.start)
+        gateway.link.cutting = cutting
         if gateway is self.gateways[-1]:
             self._record.fault(WRONG_CLOCK, f"({gateway.name})")
 

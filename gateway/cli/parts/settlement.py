@@ -14,9 +14,8 @@ async def attach(process: Process) -> None:
     callbacks.mount(process.app, core)
     for provider in core.providers:
         runner = Runner(core, provider)
-        process.jobs.append(
-            Job(f"attempts:{provider.name}", runner.run_once, every_s=0.25, woken_by="attempts")
-        )
+        name = f"attempts:{provider.name}"
+        process.jobs.append(Job(name, runner.run_once, every_s=0.25, woken_by=name))
         process.cleanup.push_async_callback(runner.drain, process.settings.http.shutdown_grace_s)
         if provider.capabilities.statement:
             when_due = partial(reconciliation.when_due, core, provider)

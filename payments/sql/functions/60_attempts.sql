@@ -4,6 +4,16 @@ CREATE OR REPLACE FUNCTION is_live(status text) RETURNS boolean LANGUAGE sql IMM
     SELECT status IN ('queued', 'sent', 'pending', 'unknown')
 $$;
 
+-- Each provider's workers listen on a channel of their own, so that an attempt wakes no others.
+CREATE OR REPLACE FUNCTION wake_providers() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_notify('attempts:' || provider, '') FROM added GROUP BY provider;
+    RETURN NULL;
+END $$;
+
+CREATE OR REPLACE TRIGGER wake_workers AFTER INSERT ON attempts
+    REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION wake_providers();
+
 -- The attempt's request is locked first, as the transition does.
 CREATE OR REPLACE FUNCTION lock_attempt(p_id text) RETURNS attempts LANGUAGE plpgsql AS $$
 DECLARE
@@ -145,7 +155,7 @@ BEGIN
         hint = coalesce(claim, hint), polls = CASE WHEN claim IS NULL THEN polls ELSE 0 END,
         due_at = CASE WHEN leased OR status = 'queued' THEN due_at ELSE least(due_at, now()) END
     WHERE id = p_id AND (is_live(status) OR claim IS NOT NULL);
-    PERFORM pg_notify('attempts', '');
+    PERFORM pg_notify('attempts:' || provider, '') FROM attempts WHERE id = p_id;
 END $$;
 
 CREATE OR REPLACE FUNCTION record_callback(p_id text, p_claim jsonb, p_refusal text, most integer)

@@ -1,5 +1,6 @@
 import asyncio
 
+import asyncpg
 import pytest
 
 from payments import accounts, paying
@@ -98,3 +99,16 @@ async def test_a_name_check_says_where_the_name_came_from(stage, name, source, w
         True,
     )
     assert (check["name"] or ".").endswith(".")
+
+
+async def test_an_attempt_wakes_only_its_own_providers_workers(start):
+    stack = await start(works=False)
+    woken = asyncio.Queue()
+    listener = await asyncpg.connect(stack.values["database_url"])
+    for name in ("momo", "mpesa"):
+        await listener.add_listener(f"attempts:{name}", lambda *call: woken.put_nowait(call[2]))
+    for country, msisdn in (("KE", "+254722000001"), ("UG", "+256772000001")):
+        await (await stack.merchant(country=country)).ask(msisdn, "1500")
+    assert [await woken.get(), await woken.get()] == ["attempts:mpesa", "attempts:momo"]
+    await listener.close()
+    assert woken.empty()

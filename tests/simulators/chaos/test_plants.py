@@ -10,6 +10,8 @@ from simulators.chaos.report import report
 from simulators.chaos.run import run
 from simulators.chaos.workload import Route, Workload
 
+pytestmark = pytest.mark.long
+
 BY_WALLET, BY_MOMO = Route("request in the app", "wallet"), Route("request in the app", "momo")
 # The bug, the route and number of payments that show it soonest, and what it must break.
 PLANTS = [
@@ -38,7 +40,6 @@ def test_a_planted_bug_is_caught(tmp_path, bug, route, payments, promise, words)
     assert_caught(tmp_path, bug, plan, promise, words)
 
 
-@pytest.mark.long
 @each_plant
 def test_an_ordinary_run_catches_it_too(tmp_path, bug, route, payments, promise, words):
     assert_caught(tmp_path, bug, make_plan(1, Workload(1, 2_000)), promise, words)

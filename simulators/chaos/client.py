@@ -35,6 +35,12 @@ class Client:
     payment: Payment
     dice: random.Random
 
+    @property
+    def origin(self) -> dict[str, str]:
+        """Each payment comes from an address of its own, as it would from real payers."""
+        number = self.payment.number
+        return {"X-Forwarded-For": f"10.{number >> 16}.{number >> 8 & 255}.{number & 255}"}
+
     async def get(self, token: str, path: str) -> Fields | None:
         return await self._insist("GET", token, path, None, {}, None)
 
@@ -42,10 +48,7 @@ class Client:
         self, token: str, path: str, body: Fields, key: str = "", orders: Direction | None = None
     ) -> Fields | None:
         """None if it is refused. `orders` is the money that the call may set moving."""
-        number = self.payment.number
-        # Each payment comes from an address of its own, as it would from real payers.
-        address = f"10.{number >> 16}.{number >> 8 & 255}.{number & 255}"
-        headers = {"Idempotency-Key": f"{number}-{key}", "X-Forwarded-For": address}
+        headers = self.origin | {"Idempotency-Key": f"{self.payment.number}-{key}"}
         copies = 2 if key and self.dice.random() < _SENT_TWICE else 1
         self.record.faults[REPEATED_CALL] += copies - 1
         calls = (self._insist("POST", token, path, body, headers, orders) for _ in range(copies))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from simulators.chaos.browser import REPEATED_FORM
 from simulators.chaos.client import REPEATED_CALL
 from simulators.chaos.cluster import WRONG_CLOCK
 from simulators.chaos.evidence import LIVE, Evidence
@@ -16,12 +17,13 @@ from simulators.chaos.workload import ROUTES
 
 FAULTS = (
     *(*BLOWS, WRONG_CLOCK, *CUTS, *NUISANCES, *PROVIDER_FAULTS),
-    *(REPEATED_HOP, REPEATED_CALL, SECOND_ANSWER),
+    *(REPEATED_HOP, REPEATED_CALL, REPEATED_FORM, SECOND_ANSWER),
 )
 # If one of these is never heard, its wording has probably changed and is no longer understood.
 _HEARD = (
     *(("API", "in", claim) for claim in ("won", "moved", "never", "try failed", "unknown")),
     *(("screen", "in", claim) for claim in ("won", "moved", "accepted")),
+    *(("page", "in", claim) for claim in ("moved", "accepted")),
     *(("SMS", "in", claim) for claim in ("moved", "never")),
     *(("webhook", "in", claim) for claim in ("moved", "never", "try failed")),
     *(("SMS", "out", "moved"), ("webhook", "out", "moved"), ("screen", "out", "accepted")),

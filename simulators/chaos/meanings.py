@@ -70,4 +70,5 @@ def of_answer(label: str, status: int, body: dict[str, Any]) -> Iterator[Told]:
         text = f"{label} {outcome}: {body['message']}"
         yield Told("API", text, claim, "in", body["request_id"], body["receipt"])
     else:
-        yield from of_object("API", label, body)
+        for shown in body.get("data") or [body]:
+            yield from of_object("API", label, shown)

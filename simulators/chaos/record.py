@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 Direction = Literal["in", "out"]
-Via = Literal["API", "screen", "SMS", "webhook"]
+Via = Literal["API", "screen", "page", "SMS", "webhook"]
 Claim = Literal[
     "won",  # This very confirmation paid.
     "moved",  # The money has moved.

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 
 from aiohttp import ClientSession
 
+from simulators.chaos.browser import Browser
 from simulators.chaos.client import Client, Fields
 from simulators.chaos.handset import Errand, Handset
 from simulators.chaos.workload import PIN
@@ -34,7 +35,7 @@ class Story:
         paid_id = None
         if way.startswith("request"):
             paid_id = await self._request()
-        elif way == "QR code":
+        elif way.startswith("QR code"):
             paid_id = await self._link()
         elif way == "schedule":
             paid_id = await self._schedule()
@@ -147,32 +148,34 @@ class Story:
             return None
         source, (first, second) = self._payment.route.source, self._payment.strangers
         code, by_card = link["code"], source == "stripe"
-        scans = await asyncio.gather(
+        await asyncio.gather(
             self._scan_in_app(code) if source == "wallet" else self._scan(code, first, by_card),
-            self._scan(code, second, by_card or self._client.dice.random() < 0.3, late=True),
+            self._scan(code, second, by_card or self._client.dice.random() < 0.3),
         )
-        for scan in filter(None, scans):
-            if await self._outcome(scan["id"]) == "paid":
-                return str(scan["id"])
-        return None
+        path = f"/v1/payment-links/{link['id']}/payments"
+        made = await self._poll(
+            self._payee.token,
+            path,
+            lambda page: all(request["status"] != "processing" for request in page["data"]),
+        )
+        return next((r["id"] for r in made.get("data", ()) if r["status"] == "paid"), None)
 
-    async def _scan_in_app(self, code: str) -> Fields | None:
+    async def _scan_in_app(self, code: str) -> None:
+        await asyncio.sleep(self._client.dice.uniform(0, 0.03))
         path, body = f"/v1/payer/checkouts/{code}/payments", {"amount": self._amount, "pin": PIN}
-        return await self._client.post(self._payer.token, path, body, "scan", "in")
+        await self._client.post(self._payer.token, path, body, "scan", "in")
 
-    async def _scan(
-        self, code: str, msisdn: str, by_card: bool, late: bool = False
-    ) -> Fields | None:
-        if late:
-            await asyncio.sleep(self._client.dice.uniform(0, 0.02))
-        guest = await self._client.post("", "/v1/auth/guest-sessions", {"msisdn": msisdn})
-        if guest is None:
-            return None
-        body = {"amount": self._amount, "method": "card" if by_card else "mobile_money"}
+    async def _scan(self, code: str, msisdn: str, by_card: bool) -> None:
+        client, body = self._client, {"amount": self._amount, "method": "mobile_money"}
+        on_page = self._payment.route.way == "QR code on the page"
         if by_card:
+            body["method"] = "new_card" if on_page else "card"
             body["payment_method"] = self._world.services["stripe"].new_card()
-        path = f"/v1/guest/checkouts/{code}/payments"
-        return await self._client.post(guest["token"], path, body, "scan", "in")
+        if on_page:
+            await Browser(client, code, msisdn).pay(body)
+        elif guest := await client.post("", "/v1/auth/guest-sessions", {"msisdn": msisdn}):
+            path = f"/v1/guest/checkouts/{code}/payments"
+            await client.post(guest["token"], path, body, "scan", "in")
 
     async def _schedule(self) -> str | None:
         """It starts today, so every gateway's scheduler goes for it as soon as it is agreed."""

@@ -20,7 +20,8 @@ Way = Literal[
     "request on both at once",
     "request to a stranger",
     "request beyond the balance",
-    "QR code",
+    "QR code through the API",
+    "QR code on the page",
     "schedule",
     "till by USSD",
     "transfer by USSD",
@@ -55,7 +56,8 @@ _SOURCES: dict[Way, tuple[Source, ...]] = {
     "request on both at once": _BY_PHONE,
     "request to a stranger": ("mpesa", "momo"),
     "request beyond the balance": ("wallet",),
-    "QR code": ("wallet", "mpesa", "momo", "stripe"),
+    "QR code through the API": ("wallet", "momo", "stripe"),
+    "QR code on the page": ("mpesa", "stripe"),
     "schedule": ("wallet", "mpesa", "momo"),
     "till by USSD": ("wallet", "mpesa"),
     "transfer by USSD": ("wallet",),
@@ -145,9 +147,7 @@ class Workload:
         self._dialects = dealt(sorted(WIRES), dice)
         self._rivals = dealt(_RIVALS, dice)
         self._sequels = {source: dealt(_SEQUELS, dice) for source in COUNTRIES}
-        # There is one way to pay by card, so it is dealt more often.
-        cards = [route for route in routes for _ in range(3 if route.source == "stripe" else 1)]
-        deck = dealt(cards, dice)
+        deck = dealt(routes, dice)
         while len(self.payments) < size:
             self._add(next(deck))
         del self.payments[size:]

@@ -31,6 +31,10 @@ def evidence(tmp_path_factory):
         return uvloop.run(run(rig, make_plan(1, workload, blows=[None])))
 
 
+def copy_of(evidence):
+    return deepcopy(evidence, {id(evidence.plan): evidence.plan})
+
+
 def paid_in(evidence):
     """A payment that was made at the first try, and not sent back."""
     return next(
@@ -92,7 +96,7 @@ def test_a_sound_run_that_did_too_little_fails_for_that_alone(evidence):
     assert {breach.promise for breach in breaches} == {THOROUGH}, report(evidence, breaches)
     assert {
         "never injected: PostgreSQL crashed",
-        "no money moved by QR code (stripe)",
+        "no money moved by QR code on the page (stripe)",
         'no screen said "won" of money going in',
     } <= {breach.what for breach in breaches}
 
@@ -105,13 +109,13 @@ def test_a_run_in_which_little_was_paid_proves_nothing(evidence):
 
 @pytest.mark.parametrize(("promise", "words", "spoil"), SPOILINGS)
 def test_spoiled_evidence_breaks_its_promise(evidence, promise, words, spoil):
-    evidence = deepcopy(evidence)
+    evidence = copy_of(evidence)
     spoil(evidence, paid_in(evidence))
     assert [b for b in checker.judge(evidence) if b.promise == promise and words in b.what]
 
 
 def test_a_failure_prints_the_history_of_its_payment(evidence):
-    evidence = deepcopy(evidence)
+    evidence = copy_of(evidence)
     history = paid_in(evidence)
     history.webhooks.clear()
     shown = report(evidence, checker.judge(evidence)).partition("History of payment ")[2]

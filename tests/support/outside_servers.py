@@ -19,9 +19,9 @@ def free_port():
 
 
 @contextmanager
-def listening(command, port, log):
+def listening(command, port, log, **options):
     with log.open("ab") as output:
-        process = subprocess.Popen(command, stdout=output, stderr=output)
+        process = subprocess.Popen(command, stdout=output, stderr=output, **options)
     try:
         while True:
             assert process.poll() is None, log.read_text()

@@ -1,17 +1,21 @@
 """Limits shared by every channel. docs/limits.md explains each."""
 
 from decimal import Decimal
+from typing import Annotated
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
+from config.providers import Country, Currency
 from config.section import Section
+
+Amount = Annotated[Decimal, Field(gt=0, le=10**12, decimal_places=0)]
 
 
 class AmountLimits(Section):
-    """In major units of one currency."""
+    """In whole major units of one currency."""
 
-    per_payment: Decimal
-    per_day: Decimal
+    per_payment: Amount
+    per_day: Amount
 
 
 def _amounts(per_payment: int) -> AmountLimits:
@@ -37,7 +41,7 @@ DEFAULT_AMOUNTS = {
 
 class Limits(Section):
     # Adds to, or overrides, DEFAULT_AMOUNTS. A currency in neither cannot be used.
-    amounts: dict[str, AmountLimits] = {}  # noqa: RUF012
+    amounts: dict[Currency, AmountLimits] = {}  # noqa: RUF012
     pin_tries: PositiveInt = 3
     pending_per_payer_and_merchant: PositiveInt = 100
     request_lifetime_s: PositiveInt = 15 * 60
@@ -58,7 +62,7 @@ class Limits(Section):
     codes_per_address_per_hour: PositiveInt = 2_000
     codes_per_country_per_hour: PositiveInt = 20_000
     codes_per_day: PositiveInt = 100_000
-    code_countries: frozenset[str] = frozenset(
+    code_countries: frozenset[Country] = frozenset(
         {"KE", "UG", "TZ", "RW", "GH", "NG", "ZA", "ZM", "MW", "CI", "BJ", "CM", "US"}
     )
     card_tries_per_number_per_hour: PositiveInt = 10

@@ -12,6 +12,7 @@ from pydantic import (
     Field,
     PositiveInt,
     SecretStr,
+    StringConstraints,
     ValidationError,
     model_validator,
 )
@@ -66,7 +67,9 @@ class Settings(BaseSettings):
     # It protects new PINs and secrets; the others open what they protected. Unset, the highest.
     active_key: KeyVersion | None = None
 
-    operator_name: str = "Dialpay"
+    operator_name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] = (
+        "Dialpay"
+    )
     # Numbers typed without a country code, and with no merchant to go by, are read here.
     country: Annotated[str, AfterValidator(_country)] = "KE"
     # Off when balances and PINs live in the operator's own wallet system.

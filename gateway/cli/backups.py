@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from gateway.cli.embedded import POSTGRES_MAJOR, postgres_program
-from payments import key_rotation, migrations
+from payments import migrations
 from payments.core import Core
 from payments.errors import Conflict, Invalid, Unavailable
 from payments.settlement import halt
@@ -77,7 +77,6 @@ async def restore(core: Core, source: Path, actor: str) -> datetime:
     # Noted now, or the first worker would halt sends again after they have been resumed.
     await core.db.value("SELECT sends_halted()")
     await halt.halt(core.db, f"Restored from {source.name}", actor)
-    await key_rotation.check(core.db, core.settings)
     latest: datetime = await core.db.value(
         "SELECT coalesce((SELECT created_at FROM requests ORDER BY id DESC LIMIT 1),"
         " (SELECT min(applied_at) FROM migrations))"

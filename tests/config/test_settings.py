@@ -30,6 +30,13 @@ def test_variables_override_the_file(load, monkeypatch):
     assert (settings.http.port, sorted(settings.keys)) == (2, [1, 2])
 
 
+def test_a_currencys_limits_hold_in_any_case(load, monkeypatch):
+    monkeypatch.setenv("DIALPAY_LIMITS__AMOUNTS__UGX__PER_PAYMENT", "7")
+    monkeypatch.setenv("DIALPAY_LIMITS__AMOUNTS__UGX__PER_DAY", "8")
+    limits = load(f"{LEAST}[limits.amounts.kes]\nper_payment = 5\nper_day = 6\n").limits
+    assert [limits.for_currency(code).per_payment for code in ("KES", "UGX")] == [5, 7]
+
+
 def test_a_file_as_people_save_and_type_it(load):
     settings = load(f'\ufeff{LEAST}country = "ug"\nlog_level = "INFO"\n'.replace("\n", "\r\n"))
     assert (settings.country, settings.log_level) == ("UG", "info")
@@ -47,6 +54,7 @@ def test_a_file_as_people_save_and_type_it(load):
         ("COUNTRY", "Kenya", "two letters"),
         ("LOG_LEVEL", "loud", "'warning'"),
         ("ACTIVE_KEY", "2", "one of the keys"),
+        ("LIMITS__AMOUNTS__KES", '{"per_payment": -1, "per_day": 1}', "greater than 0"),
         ("HTTP__PORT", "80800", "65535"),
         ("HTTP__TRUSTED_PROXIES", "10.0.0.0/8", "Write lists as"),
     ],

@@ -1,7 +1,7 @@
 """Every ```sh block of the manual, run against a demo: one shell and one directory for each page.
 
-Blocks that install or start Dialpay are not run here. tests/deploy/test_installing.py, which is
-long, does what they say.
+Commands that install or start Dialpay are in ```console blocks. tests/deploy/test_installing.py,
+which is long, does what they say.
 """
 
 import re
@@ -11,7 +11,6 @@ import pytest
 from tests.support.manual import PAGES, ROOT, blocks_of, name_of, run_blocks, running_demo
 from tests.support.stack import DIALPAY
 
-_INSTALLS = re.compile(r"^(make|pipx?|uvx?|git clone|dialpay demo)\b", re.MULTILINE)
 # test_go_live.py follows that page, which starts from nothing.
 _WITH_EXAMPLES = [page for page in PAGES if blocks_of(page) and page.name != "go-live.md"]
 _SIGN_IN = r"""
@@ -44,12 +43,9 @@ def variables(home):
 
 @pytest.mark.parametrize("page", _WITH_EXAMPLES, ids=name_of)
 def test_the_examples_run(page, variables, home, tmp_path):
-    blocks = blocks_of(page)
-    if page.name == "README.md":
-        blocks = [block for block in blocks if not _INSTALLS.search(block)]
     (directory := tmp_path / "page").mkdir()
     (directory / ".demo").symlink_to(home / ".demo")
-    run_blocks(blocks, directory, variables)
+    run_blocks(blocks_of(page), directory, variables)
 
 
 def test_a_refused_call_fails_a_page_even_where_the_shell_ignores_it(variables, tmp_path):

@@ -33,7 +33,7 @@ FIXED = {
         sessions.TRIES_PER_USER,
         sessions.TRIES_PER_ADDRESS,
     ],
-    "Wrong second-factor codes": [sessions.WRONG_CODES],
+    "Wrong second-factor codes": [users.WRONG_CODES],
     "A console session": [sessions.STAFF_SESSION_S, sessions.OPERATOR_SESSION_S],
     "An invitation's life": [users.INVITATION_DAYS * DAY],
     "A merchant's staff": [users.MOST_PER_MERCHANT],

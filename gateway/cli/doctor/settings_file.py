@@ -6,9 +6,10 @@ from pathlib import Path
 
 from babel.numbers import get_territory_currencies
 
-from config.settings import Settings
+from config.settings import Settings, SettingsError
 from gateway.cli.doctor.findings import Finding, fault, sound, warning
 from gateway.web.headers import needs_https
+from menus.service import load_directory
 
 
 def examine(settings: Settings, path: Path) -> Iterator[Finding]:
@@ -57,7 +58,7 @@ def _edge(settings: Settings) -> Iterator[Finding]:
 def _channels(settings: Settings) -> Iterator[Finding]:
     sms = settings.notify.sms
     if any(not s.countries or settings.country in s.countries for s in sms.values()):
-        yield sound(f"SMS goes through {' and '.join(sms)}; its credentials were not tried.")
+        yield sound(f"SMS goes through {' and '.join(sms)}. No message was sent.")
     else:
         yield fault(
             f"No SMS service covers {settings.country}: no receipts, and no sign-in codes.",
@@ -70,6 +71,10 @@ def _channels(settings: Settings) -> Iterator[Finding]:
             "There is no USSD connection, so nobody can dial in.",
             "Add [ussd.aggregators.NAME] or [ussd.smpp.NAME]; see docs/aggregators.md.",
         )
+    try:
+        load_directory(settings.menus, settings.ussd.service_code)
+    except SettingsError as error:
+        yield fault(str(error), "Correct menus.flows, and put its modules on PYTHONPATH.")
     if settings.country not in settings.limits.code_countries:
         yield fault(
             f"Sign-in codes are not sent to {settings.country}.",

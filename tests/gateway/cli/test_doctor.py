@@ -45,6 +45,7 @@ async def test_a_sound_gateway_has_only_its_one_fault_and_no_provider_is_charged
         ({"http": {"trusted_proxies": ["0.0.0.0/0"]}}, "any caller can pose"),
         ({"notify": {}}, "No SMS service covers KE"),
         ({"ussd": {}}, "nobody can dial in"),
+        ({"menus": {"flows": {"*384*9#": "absent:flow"}}}, "Cannot load the flow"),
         ({"limits": {"code_countries": ["UG"]}}, "codes are not sent to KE"),
         ({"country": "ET", "limits": {"code_countries": ["ET"]}}, "ETB has no limits"),
     ],

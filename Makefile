@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps
 
-.PHONY: demo test test-long lint bench lock
+.PHONY: demo test test-long chaos lint bench lock
 
 demo: .venv/runtime
 	@$(BIN)/dialpay demo --data-dir .demo $(ARGS)
@@ -12,6 +12,10 @@ test: .venv/dev
 
 test-long: .venv/dev
 	$(BIN)/python -m pytest -m long --timeout 3600 $(ARGS)
+
+chaos: .venv/runtime
+	for seed in 1 2 3 4 5 6 7 8 9 10; do \
+		$(BIN)/dialpay chaos --seed $$seed --payments 10000 $(ARGS) || exit; done
 
 lint: .venv/dev
 	$(BIN)/ruff format --check

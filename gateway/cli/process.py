@@ -4,7 +4,7 @@ import asyncio
 import pkgutil
 import signal
 import socket
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -37,6 +37,9 @@ class Process:
     app: web.Application = field(default_factory=web.Application)
     # Run only if `works`, once every part is attached.
     jobs: list[Job] = field(default_factory=list)
+    # Each waits, for the seconds given, on what its job has under way. They run before any
+    # clean-up, since one part's sends use another's connections.
+    drains: list[Callable[[float], Awaitable[None]]] = field(default_factory=list)
     # Pushes USSD prompts. Set by the ussd part, so other parts read it only once running.
     prompter: Prompter | None = None
 
@@ -66,6 +69,7 @@ async def run_process(
             sites[metrics_listener] = web.Application()
             health.mount(sites[metrics_listener], with_metrics=True)
         grace_s = settings.http.shutdown_grace_s
+        cleanup.push_async_callback(lambda: asyncio.gather(*(d(grace_s) for d in process.drains)))
         if works:
             await cleanup.enter_async_context(
                 running(process.jobs, settings.session_database_url, grace_s)

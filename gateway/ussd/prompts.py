@@ -8,6 +8,7 @@ import structlog
 
 from gateway.ussd import metrics
 from gateway.ussd.lines import Line
+from sessions.store import StoreDown
 
 _PUSH_TIMEOUT_S = 10
 log = structlog.get_logger()
@@ -46,11 +47,11 @@ class Prompts:
         try:
             async with asyncio.timeout(_PUSH_TIMEOUT_S):
                 outcome = await self._push_through(pusher, msisdn, request_id)
-        except (PushFailed, TimeoutError) as error:
+        except (PushFailed, StoreDown, TimeoutError) as error:
             log.info("ussd_prompt_not_pushed", connection=name, reason=repr(error))
             outcome = "failed"
         except Exception:
-            # Redis, say. The SMS needs none of what a prompt does.
+            # The SMS needs none of what a prompt does.
             log.exception("ussd_prompt_failed", connection=name)
             outcome = "failed"
         metrics.PROMPTS.labels(name, outcome).inc()

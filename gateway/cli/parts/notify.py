@@ -33,7 +33,7 @@ async def attach(process: Process) -> None:
         webhooks.lane(core, guarded),
     ]
     courier = Courier(core.db, lanes, settings.notify.send_timeout_s)
-    cleanup.push_async_callback(courier.close, settings.http.shutdown_grace_s)
+    process.drains.append(courier.close)
     process.jobs += [
         Job("fan-out", FanOut(core, prompter).run_once, every_s=1, woken_by="outbox"),
         Job("courier", courier.run_once, every_s=0.5, woken_by="deliveries"),

@@ -16,7 +16,7 @@ async def attach(process: Process) -> None:
         runner = Runner(core, provider)
         name = f"attempts:{provider.name}"
         process.jobs.append(Job(name, runner.run_once, every_s=0.25, woken_by=name))
-        process.cleanup.push_async_callback(runner.drain, process.settings.http.shutdown_grace_s)
+        process.drains.append(runner.drain)
         if provider.capabilities.statement:
             when_due = partial(reconciliation.when_due, core, provider)
             check_s = min(60, process.settings.settlement.reconcile_every_s)

@@ -1,7 +1,14 @@
 """Prompts pushed over MTN's API and over SMPP."""
 
+import asyncio
+
 import pytest
 
+from config.settings import exact_settings
+from gateway.cli.process import run_process
+from gateway.cli.sandbox import merged
+from gateway.ussd.lines import Line
+from simulators.server import loopback_socket
 from simulators.ussd.smsc import USER_MESSAGE_REFERENCE, Profile
 from tests.gateway.ussd.calls import CODE, EXAMPLE, metric, phone_of, until_metric
 
@@ -137,3 +144,21 @@ async def test_a_pdu_that_is_no_hop_is_counted_and_the_link_lives(start):
     smsc.deliver("nobody", 2, op=1, text=CODE)
     await until_metric("troubled_hops_total", before + 2, **labels)
     assert not (await phone_of(stack, BY_SMPP, "smpp").dial(EXAMPLE)).ends
+
+
+async def test_a_prompt_under_way_goes_out_before_the_gateway_stops(start, monkeypatch):
+    stack, shop, _, _ = await scene(start, BY_MTN)
+    begun, open_prompt = asyncio.Event(), Line.open_prompt
+
+    async def open_slowly(*arguments):
+        begun.set()
+        await asyncio.sleep(0.5)
+        return await open_prompt(*arguments)
+
+    monkeypatch.setattr(Line, "open_prompt", open_slowly)
+    patient = exact_settings(merged(stack.values, {"http": {"shutdown_grace_s": 30}}))
+    with loopback_socket() as listener:
+        async with run_process(patient, listener):
+            await shop.ask(BY_MTN)
+            await begun.wait()
+    assert "ussd" in {message["channel"] for message in stack.inbox.messages(BY_MTN)}

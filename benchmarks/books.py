@@ -11,6 +11,9 @@ from payments.database import Database
 PIN = "4826"
 AMOUNT = 150_00
 FEE_BASIS_POINTS = 150
+# The busy merchant; a small one and an old wallet, which were both last used on the first day.
+BUSY, SMALL, OLD = 0, 1, 0
+OLD_PAYMENTS = 30
 _CHUNK = 20_000
 
 
@@ -43,17 +46,28 @@ def token(kind: str, number: int) -> str:
 
 
 async def fill(core: Core, db: Database, size: Size) -> None:
+    """Every day has as many payments, so a larger size is a longer history."""
+    days = size.past_payments // _CHUNK
+    await _date_postings(db, days)
     await db.value("SELECT ledger_account('fees', 'operator', 'KES')")
     for start in range(0, size.payers, _CHUNK):
         await _add_payers(core, db, range(start, min(start + _CHUNK, size.payers)))
     await _add_merchants(db, range(size.merchants))
+    await _add_history(db, days, [OLD] * OLD_PAYMENTS, [SMALL] * OLD_PAYMENTS)
     pick = random.Random(1)
-    for _ in range(0, size.past_payments, _CHUNK):
+    for days_ago in reversed(range(days)):
         # The busy merchant has half of the history, so its lists are the long ones.
-        payees = [pick.randrange(size.merchants) * pick.randrange(2) for _ in range(_CHUNK)]
-        await _add_history(db, pick.sample(range(size.payers), _CHUNK), payees)
+        payees = [pick.randrange(2, size.merchants) * pick.randrange(2) for _ in range(_CHUNK)]
+        await _add_history(db, days_ago, pick.sample(range(1, size.payers), _CHUNK), payees)
+    await db.pool.execute("ALTER TABLE postings ALTER created_at SET DEFAULT now()")
     await db.pool.execute("VACUUM ANALYZE")
     await db.pool.execute("CHECKPOINT")
+
+
+async def _date_postings(db: Database, days_ago: int) -> None:
+    await db.pool.execute(
+        f"ALTER TABLE postings ALTER created_at SET DEFAULT now() - interval '{days_ago} days'"
+    )
 
 
 async def _add_credentials(db: Database, kind: str, ids: list[str], numbers: range) -> None:
@@ -120,20 +134,38 @@ async def _add_merchants(db: Database, numbers: range) -> None:
     await _add_credentials(db, "merchant", ids, numbers)
 
 
-async def _add_history(db: Database, payers: list[int], payees: list[int]) -> None:
+async def _add_history(db: Database, days_ago: int, payers: list[int], payees: list[int]) -> None:
+    await _date_postings(db, days_ago)
     await db.value(
         """
         WITH paid AS (
-            UPDATE requests SET status = 'paid', channel = 'app', receipt = new_receipt(),
-                settled_at = now()
-            WHERE id = ANY ($1) RETURNING *
+            INSERT INTO requests (kind, payer_id, msisdn, payee_id, amount, fee, currency,
+                status, channel, receipt, created_at, expires_at, settled_at)
+            SELECT 'request', payer, msisdn, payee, $4::bigint,
+                CASE WHEN payee = $5 THEN $6 ELSE 0 END, 'KES',
+                'paid', 'app', new_receipt(), day, day + interval '1 day', day
+            FROM unnest($1::text[], $2::text[], $3::text[]) AS r (payer, msisdn, payee),
+                (SELECT now() - make_interval(days => $7)) AS d (day)
+            RETURNING *
         )
         SELECT post(ARRAY(
             SELECT ('payment', id, account, change, NULL)::leg FROM paid, LATERAL (VALUES
                 (payer_id, -amount), (payee_id, amount - fee), ('fees:operator:KES', fee)
             ) AS side (account, change)))
         """,
-        await add_pending(db, payers, payees),
+        *_terms(payers, payees),
+        days_ago,
+    )
+
+
+def _terms(payers: list[int], payees: list[int]) -> tuple[object, ...]:
+    return (
+        [payer_id(n) for n in payers],
+        [msisdn(n) for n in payers],
+        [merchant_id(n) for n in payees],
+        AMOUNT,
+        merchant_id(BUSY),
+        AMOUNT * FEE_BASIS_POINTS // 10_000,
     )
 
 
@@ -145,11 +177,6 @@ async def add_pending(db: Database, payers: list[int], payees: list[int]) -> lis
             'KES', now() + interval '1 day'
         FROM unnest($1::text[], $2::text[], $3::text[]) AS r (payer, msisdn, payee) RETURNING id
         """,
-        [payer_id(n) for n in payers],
-        [msisdn(n) for n in payers],
-        [merchant_id(n) for n in payees],
-        AMOUNT,
-        merchant_id(0),
-        AMOUNT * FEE_BASIS_POINTS // 10_000,
+        *_terms(payers, payees),
     )
     return [row["id"] for row in rows]

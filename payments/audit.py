@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from payments.database import Queries
+from payments.paging import newest_of
 
 
 class Record(Struct, frozen=True):
@@ -30,8 +31,9 @@ async def latest(
     db: Queries, limit: int, before: int | None = None, about: str = ""
 ) -> list[Record]:
     """Newest first. `about` is an actor or a subject."""
-    page = "(SELECT * FROM audit_log WHERE {} AND id < $2 ORDER BY id DESC LIMIT $1)"
-    conditions = ("actor = $3", "subject_id = $3") if about else ("$3 = ''",)
+    page = "(SELECT * FROM audit_log WHERE id < $2 AND {} LIMIT $1)"
+    theirs = [newest_of(column, "$3", "id") for column in ("actor", "subject_id")]
+    conditions = theirs if about else ["$3 = '' ORDER BY id DESC"]
     return await db.all(
         Record,
         f"SELECT * FROM ({' UNION '.join(map(page.format, conditions))}) AS found"

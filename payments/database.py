@@ -33,6 +33,13 @@ _CUT_OFF = (
     asyncpg.InternalClientError,
 )
 
+# Off for our role (see migrations.py): plans are cached, and one made while a table was small
+# would go on reading all of it. What is left finds rows through indexes.
+WHOLE_TABLE_PLANS = ("enable_seqscan", "enable_hashjoin", "enable_mergejoin")
+ALLOW_WHOLE_TABLE_PLANS = "SELECT " + ", ".join(
+    f"set_config('{setting}', 'on', true)" for setting in WHOLE_TABLE_PLANS
+)
+
 
 class Key(msgspec.Struct, frozen=True):
     """An idempotency key or operation id, with a digest of what was asked under it."""

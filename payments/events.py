@@ -7,8 +7,9 @@ from msgspec import Struct
 
 from payments.core import Core
 from payments.errors import NotFound
+from payments.paging import oldest_of
 
-_SELECT = "SELECT id, type, happened_at AS timestamp, data FROM events WHERE merchant_id = $1"
+_SELECT = "SELECT id, type, happened_at AS timestamp, data FROM events"
 
 
 class Event(Struct, frozen=True):
@@ -21,12 +22,16 @@ class Event(Struct, frozen=True):
 async def after(core: Core, merchant_id: str, limit: int, event_id: str | None) -> list[Event]:
     """Oldest first. No event ever appears before one that has been returned."""
     return await core.db.all(
-        Event, f"{_SELECT} AND id > $2 ORDER BY id LIMIT $3", merchant_id, event_id or "", limit
+        Event,
+        f"{_SELECT} WHERE id > $2 AND {oldest_of('merchant_id', '$1', 'id')} LIMIT $3",
+        *(merchant_id, event_id or "", limit),
     )
 
 
 async def get(core: Core, merchant_id: str, event_id: str) -> Event:
-    found = await core.db.first(Event, f"{_SELECT} AND id = $2", merchant_id, event_id)
+    found = await core.db.first(
+        Event, f"{_SELECT} WHERE merchant_id = $1 AND id = $2", merchant_id, event_id
+    )
     if found is None:
         raise NotFound("event_not_found", "There is no such event.")
     return found

@@ -5,6 +5,7 @@ from payments.cards import Holder
 from payments.core import Core
 from payments.credentials import GuestSession
 from payments.links.caps import code_required
+from payments.paging import newest_of
 from payments.requests import Request
 
 
@@ -26,8 +27,8 @@ async def history(
     wallet = core.providers.operator_wallet
     return await core.db.all(
         Request,
-        f"{requests.SELECT} WHERE r.payer_id = $1 AND r.id < coalesce($2, '~')"
+        f"{requests.SELECT} WHERE r.id < coalesce($2, '~')"
         " AND r.kind IN ('link', 'schedule') AND r.status = 'paid' AND r.provider IS NOT NULL"
-        " AND r.provider <> $3 ORDER BY r.id DESC LIMIT $4",
+        f" AND r.provider <> $3 AND {newest_of('r.payer_id', '$1', 'r.id')} LIMIT $4",
         *(account_id, before, wallet.name if wallet else "", limit),
     )

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from payments.core import Core
 from payments.errors import NotFound
+from payments.paging import newest_of
 
 
 class Balance(Struct, frozen=True):
@@ -41,18 +42,20 @@ async def entries(
     """Newest first."""
     return await core.db.all(
         Entry,
-        """
+        f"""
         SELECT e.posting_id, p.created_at AS at, coalesce(r.kind, p.kind) AS kind, p.subject_id,
-            e.amount, e.balance_after, r.receipt, other.display_name AS other_party,
+            e.amount, e.balance_after, r.receipt,
+            (SELECT display_name FROM accounts WHERE id = nullif(
+                CASE WHEN r.payee_id = $1 THEN r.payer_id ELSE r.payee_id END, $1)) AS other_party,
             (SELECT currency FROM ledger_accounts WHERE id = $1) AS currency
         FROM (
-            SELECT * FROM entries WHERE account_id = $1 AND posting_id < $2
-            ORDER BY posting_id DESC LIMIT $3
+            SELECT * FROM entries WHERE posting_id < $2
+                AND {newest_of("account_id", "$1", "posting_id")} LIMIT $3
         ) AS e
-        JOIN postings p ON p.id = e.posting_id
-        LEFT JOIN requests r ON r.id = p.subject_id AND p.kind = 'payment'
-        LEFT JOIN accounts other
-            ON other.id = nullif(CASE WHEN r.payee_id = $1 THEN r.payer_id ELSE r.payee_id END, $1)
+        CROSS JOIN LATERAL (SELECT * FROM postings WHERE id = e.posting_id LIMIT 1) p
+        LEFT JOIN LATERAL (
+            SELECT * FROM requests WHERE id = p.subject_id AND p.kind = 'payment' LIMIT 1
+        ) r ON true
         ORDER BY e.posting_id DESC
         """,
         account_id,

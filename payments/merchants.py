@@ -30,11 +30,11 @@ class Merchant(Struct, frozen=True):
 
 
 SELECT = """
-    SELECT a.id, a.name, a.country, a.currency, a.time_zone, a.created_at,
+    SELECT a.id, a.name, a.country, a.currency, a.time_zone, a.created_at, a.active,
         m.till, m.msisdn, m.fee_basis_points, m.fee_fixed,
         CASE WHEN a.active THEN 'approved' WHEN a.registered_at IS NULL THEN 'pending'
             ELSE 'suspended' END AS status
-    FROM merchants m JOIN accounts a USING (id)
+    FROM merchants m JOIN (SELECT * FROM accounts WHERE kind = 'merchant') a USING (id)
 """
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import asyncpg
 
-from payments.database import unreachable
+from payments.database import ALLOW_WHOLE_TABLE_PLANS, WHOLE_TABLE_PLANS, unreachable
 from payments.errors import Conflict
 
 _SQL = Path(__file__).parent / "sql"
@@ -17,6 +17,7 @@ _SESSION_DEFAULTS = {
     "synchronous_commit": "on",
     "timezone": "UTC",
     "jit": "off",
+    **dict.fromkeys(WHOLE_TABLE_PLANS, "off"),
 }
 
 
@@ -29,7 +30,8 @@ async def migrate(url: str) -> list[str]:
     try:
         async with connection.transaction():
             await connection.execute(
-                f"SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock({_LOCK})"
+                f"SET LOCAL lock_timeout = 0; {ALLOW_WHOLE_TABLE_PLANS};"
+                f" SELECT pg_advisory_xact_lock({_LOCK})"
             )
             await _set_session_defaults(connection)
             return await _apply(connection)

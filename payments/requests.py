@@ -12,6 +12,7 @@ from payments.core import Core
 from payments.database import Key, Queries
 from payments.errors import Conflict, Invalid, NotFound
 from payments.limits import check_amount
+from payments.paging import newest_of
 from payments.sources import providers_for
 from payments.transition import Channel, Status
 
@@ -174,8 +175,8 @@ async def of_payee(
     by_reference = "$4::text IS NULL" if reference is None else "r.reference = $4"
     return await core.db.all(
         Request,
-        f"{SELECT} WHERE r.payee_id = $1 AND r.id < $2 AND {by_reference}"
-        " ORDER BY r.id DESC LIMIT $3",
+        f"{SELECT} WHERE r.id < $2 AND {by_reference}"
+        f" AND {newest_of('r.payee_id', '$1', 'r.id')} LIMIT $3",
         *(payee_id, before or _AFTER_EVERY_ID, limit, reference),
     )
 
@@ -199,8 +200,8 @@ async def paid_by(
     """From any source, newest first."""
     return await core.db.all(
         Request,
-        f"{SELECT} WHERE r.payer_id = $1 AND r.id < $2 AND r.status = 'paid'"
-        " ORDER BY r.id DESC LIMIT $3",
+        f"{SELECT} WHERE r.id < $2 AND r.status = 'paid'"
+        f" AND {newest_of('r.payer_id', '$1', 'r.id')} LIMIT $3",
         *(payer_id, before or _AFTER_EVERY_ID, limit),
     )
 
@@ -209,8 +210,8 @@ async def lately_settled(core: Core, payer_id: str, within_s: int) -> Request | 
     """The request that someone who follows an old SMS is probably looking for."""
     return await core.db.first(
         Request,
-        f"{SELECT} WHERE r.id IN (SELECT id FROM requests WHERE payer_id = $1"
-        f" ORDER BY id DESC LIMIT 200) AND {_ASKED}"
+        f"{SELECT} WHERE r.id = ANY (ARRAY(SELECT id FROM requests"
+        f" WHERE {newest_of('payer_id', '$1', 'id')} LIMIT 200)) AND {_ASKED}"
         " AND r.settled_at > now() - make_interval(secs => $2) ORDER BY r.settled_at DESC LIMIT 1",
         payer_id,
         within_s,

@@ -113,10 +113,13 @@ async def merchants_named(
     core: Core, text: str, status: str, limit: int, before: str | None = None
 ) -> list[Merchant]:
     """By part of the name or by till, newest first. An empty `text` or `status` matches all."""
+    # Spelt out, so that the index of the few who are not approved can serve.
+    unapproved = "NOT active" if status in ("pending", "suspended") else "true"
     return await core.db.all(
         Merchant,
-        f"SELECT * FROM ({merchants.SELECT}) AS m"
-        " WHERE (strpos(lower(name), lower($1)) > 0 OR till = $1) AND $2 IN ('', status)"
-        " AND id < $3 ORDER BY id DESC LIMIT $4",
+        f"SELECT * FROM ({merchants.SELECT}) AS m WHERE {unapproved}"
+        " AND (strpos(lower(name), lower($1)) > 0"
+        "  OR id = (SELECT id FROM merchants WHERE till = $1))"
+        " AND $2 IN ('', status) AND id < $3 ORDER BY id DESC LIMIT $4",
         *(text.strip(), status, before or "~", limit),
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from payments.database import Database
+from payments.database import ALLOW_WHOLE_TABLE_PLANS, Database
 from payments.errors import Invalid
 
 _EXAMPLES = 5
@@ -30,6 +30,7 @@ async def verify(db: Database) -> AsyncIterator[Finding]:
         if await tx.value("SELECT to_regclass('entries') IS NULL"):
             raise Invalid("no_books", "This database holds no Dialpay ledger.")
         await tx.value("SET LOCAL work_mem = '64MB'")
+        await tx.value(ALLOW_WHOLE_TABLE_PLANS)
         for name, query in _invariants():
             rows = await tx.rows(
                 f"SELECT count(*) OVER (), * FROM ({query}) AS breach LIMIT {_EXAMPLES}"

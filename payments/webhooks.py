@@ -12,6 +12,7 @@ from payments.core import Core
 from payments.database import Key, Queries
 from payments.destinations import check_url
 from payments.errors import NotFound
+from payments.paging import newest_of
 
 MOST_ENDPOINTS = 5
 MOST_REPLAYED = 1_000
@@ -163,8 +164,8 @@ async def log(
     return await core.db.all(
         Try,
         "SELECT l.*, try AS number, (SELECT type FROM events WHERE id = event_id) AS event_type"
-        f" FROM webhook_log l WHERE endpoint_id = $1 AND id < $2 AND {of_event}"
-        " ORDER BY id DESC LIMIT $3",
+        f" FROM webhook_log l WHERE id < $2 AND {of_event}"
+        f" AND {newest_of('endpoint_id', '$1', 'id')} LIMIT $3",
         *(endpoint_id, before or "~", limit, event_id),
     )
 

@@ -8,6 +8,7 @@ from msgspec import Struct, convert
 from payments.core import Core
 from payments.database import Queries
 from payments.errors import NotFound
+from payments.paging import newest_of
 from payments.transition import Status as RequestStatus
 
 Status = Literal["checking", "ready", "sending", "sent", "cancelling", "cancelled"]
@@ -102,7 +103,8 @@ async def of(core: Core, merchant_id: str, limit: int, before: str | None = None
     """Newest first."""
     return await core.db.all(
         Upload,
-        "SELECT * FROM bulk_uploads WHERE merchant_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3",
+        "SELECT * FROM bulk_uploads WHERE id < $2"
+        f" AND {newest_of('merchant_id', '$1', 'id')} LIMIT $3",
         *(merchant_id, before or _AFTER_EVERY_ID, limit),
     )
 

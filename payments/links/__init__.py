@@ -12,6 +12,7 @@ from payments.core import Core
 from payments.database import Key, Queries
 from payments.errors import NotFound, after_commit
 from payments.limits import check_amount
+from payments.paging import newest_of
 from payments.schedules.records import Frequency
 
 Status = Literal["active", "processing", "paid", "deactivated", "expired"]
@@ -100,7 +101,8 @@ async def of_payee(core: Core, payee_id: str, limit: int, before: str | None = N
     """Newest first."""
     return await core.db.all(
         Link,
-        f"{_SELECT} WHERE l.payee_id = $1 AND l.id < coalesce($2, '~') ORDER BY l.id DESC LIMIT $3",
+        f"{_SELECT} WHERE l.id < coalesce($2, '~')"
+        f" AND {newest_of('l.payee_id', '$1', 'l.id')} LIMIT $3",
         *(payee_id, before, limit),
     )
 
@@ -123,7 +125,7 @@ async def payments_of(
     """Newest first."""
     return await core.db.all(
         requests.Request,
-        f"{requests.SELECT} WHERE r.origin_id = $1 AND r.id < coalesce($2, '~')"
-        " ORDER BY r.id DESC LIMIT $3",
+        f"{requests.SELECT} WHERE r.id < coalesce($2, '~')"
+        f" AND {newest_of('r.origin_id', '$1', 'r.id')} LIMIT $3",
         *(link.id, before, limit),
     )

@@ -9,6 +9,7 @@ from payments.database import Queries
 from payments.errors import ActionRequired, LimitReached
 from payments.limits import use_allowance
 from payments.links import Link
+from payments.paging import newest_of
 
 UNPAID_PROMPTS_PER_NUMBER_PER_DAY = 3
 PROMPTS_PER_ADDRESS_PER_HOUR = 200
@@ -99,8 +100,8 @@ async def count_unproven_prompt(
     # An approved prompt was wanted, so the count starts again. The pending one is this one.
     await tx.value(
         "DELETE FROM allowances WHERE name = $1 AND (SELECT status = 'paid' AND provider = $3"
-        " FROM requests WHERE payer_id IS NULL AND msisdn = $2 AND status <> 'pending'"
-        " ORDER BY id DESC LIMIT 1)",
+        " FROM requests WHERE payer_id IS NULL AND status <> 'pending'"
+        f" AND {newest_of('msisdn', '$2', 'id')} LIMIT 1)",
         *(name, msisdn, provider),
     )
     await _before_a_code(tx, name, UNPAID_PROMPTS_PER_NUMBER_PER_DAY, _DAY_S)

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from payments.core import Core
 from payments.errors import NotFound
+from payments.paging import newest_of
 from payments.requests import Draft
 from payments.transition import Status as RequestStatus
 
@@ -109,11 +110,12 @@ async def of(
     core: Core, party: Party, limit: int, before: str | None = None, *, live: bool = False
 ) -> list[Schedule]:
     """Newest first. The live ones are those proposed, active or paused."""
-    side = "payee_id" if party.role == "payee" else "payer_id"
+    side = "s.payee_id" if party.role == "payee" else "s.payer_id"
     return await core.db.all(
         Schedule,
-        f"{SELECT} WHERE s.{side} = $1 AND party_to(s, $2, $1) AND s.id < $3"
-        f" {'AND s.wake_at IS NOT NULL' if live else ''} ORDER BY s.id DESC LIMIT $4",
+        f"{SELECT} WHERE party_to(s, $2, $1) AND s.id < $3"
+        f" {'AND s.wake_at IS NOT NULL' if live else ''} AND {newest_of(side, '$1', 's.id')}"
+        " LIMIT $4",
         *(party.account_id, party.role, before or _AFTER_EVERY_ID, limit),
     )
 

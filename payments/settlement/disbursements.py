@@ -9,6 +9,7 @@ from payments.core import Core
 from payments.database import Key
 from payments.errors import NotFound
 from payments.money import format_amount
+from payments.paging import newest_of
 
 Kind = Literal["refund", "payout", "return", "reversal"]
 Status = Literal["pending", "succeeded", "failed"]
@@ -98,8 +99,8 @@ async def of_account(
     """Newest first."""
     return await core.db.all(
         Disbursement,
-        f"{_SELECT} WHERE d.account_id = $1 AND d.kind = $2 AND d.id < coalesce($3, '~')"
-        " ORDER BY d.id DESC LIMIT $4",
+        f"{_SELECT} WHERE d.account_id = $1 AND d.id < coalesce($3, '~')"
+        f" AND {newest_of('d.kind', '$2', 'd.id')} LIMIT $4",
         *(account_id, kind, before, limit),
     )
 

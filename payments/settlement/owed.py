@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from payments.database import Database
+from payments.database import ALLOW_WHOLE_TABLE_PLANS, Database
 from payments.money import to_major
 from payments.tables.writing import BYTE_ORDER_MARK, csv_line
 
@@ -34,5 +34,6 @@ async def as_csv(db: Database) -> AsyncIterator[str]:
     yield BYTE_ORDER_MARK + csv_line(_HEADER)
     async with db.transaction(snapshot=True) as tx:
         await tx.value("SET LOCAL idle_in_transaction_session_timeout = 0")
+        await tx.value(ALLOW_WHOLE_TABLE_PLANS)
         async for *names, currency, amount in tx.connection.cursor(_OWED, prefetch=1_000):
             yield csv_line([*names, currency, to_major(amount, currency)])

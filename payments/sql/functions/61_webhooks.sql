@@ -90,8 +90,8 @@ CREATE OR REPLACE FUNCTION replay_events(
 ) LANGUAGE plpgsql AS $$
 DECLARE
     ids text[] := ARRAY(
-        SELECT id FROM events WHERE merchant_id = p_merchant AND id >= first
-        ORDER BY id LIMIT most + 1);
+        SELECT id FROM events WHERE merchant_id BETWEEN p_merchant AND p_merchant AND id >= first
+        ORDER BY merchant_id, id LIMIT most + 1);
 BEGIN
     IF NOT (own_webhook_endpoint(p_merchant, p_endpoint)).enabled THEN
         PERFORM refuse('Conflict', 'webhook_endpoint_disabled', 'Enable the endpoint first.');

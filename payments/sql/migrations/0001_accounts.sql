@@ -42,6 +42,8 @@ CREATE TABLE accounts (
     spent bigint NOT NULL DEFAULT 0,
     created_at timestamptz NOT NULL DEFAULT now()
 ) WITH (fillfactor = 80);
+CREATE INDEX merchant_accounts ON accounts (id) WHERE kind = 'merchant';
+CREATE INDEX unapproved_merchants ON accounts (id) WHERE kind = 'merchant' AND NOT active;
 
 CREATE SEQUENCE till_numbers START 100001;
 

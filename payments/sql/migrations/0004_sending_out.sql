@@ -27,7 +27,8 @@ CREATE VIEW disbursement_details AS
 SELECT d.*, a.receipt, a.status IS NOT DISTINCT FROM 'unknown' AS unconfirmed,
     CASE WHEN d.status = 'failed' THEN a.category END AS category,
     CASE WHEN d.status = 'failed' THEN a.code END AS code
-FROM disbursements d LEFT JOIN attempts a ON a.id = d.attempt_id;
+FROM disbursements d
+LEFT JOIN LATERAL (SELECT * FROM attempts WHERE id = d.attempt_id LIMIT 1) a ON true;
 
 -- Where an account is paid out, when that is not its phone number. Only the operator sets it.
 CREATE TABLE payout_destinations (

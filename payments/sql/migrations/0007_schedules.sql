@@ -39,6 +39,7 @@ CREATE TABLE schedules (
 CREATE INDEX schedules_to_wake ON schedules (wake_at) WHERE wake_at IS NOT NULL;
 CREATE INDEX schedules_of_payee ON schedules (payee_id, id);
 CREATE INDEX schedules_of_payer ON schedules (payer_id, id);
+CREATE INDEX live_schedules_of_payee ON schedules (payee_id, id) WHERE wake_at IS NOT NULL;
 CREATE INDEX live_schedules_of_payer ON schedules (payer_id, id) WHERE wake_at IS NOT NULL;
 
 -- What the payer agreed to, and how. Every charge points to the consent that allowed it.

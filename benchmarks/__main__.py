@@ -9,9 +9,10 @@ from typing import Annotated
 import typer
 import uvloop
 
-from benchmarks import books, confirmations, hops, isolation, overload, whole_life
+from benchmarks import books, confirmations, hops, isolation, overload, whole_life, wide
 from benchmarks.measuring import judge
 from benchmarks.site import Site, open_site
+from benchmarks.wide.stopwatch import report
 
 # Run at both sizes. Each returns Dialpay's rate, for comparing the two.
 AT_EACH_SIZE: dict[str, Callable[[Site, int], Awaitable[float]]] = {
@@ -23,12 +24,13 @@ AT_EACH_SIZE: dict[str, Callable[[Site, int], Awaitable[float]]] = {
     "hanging": isolation.hanging_provider,
     "life": whole_life.life,
 }
-ROWS = [*AT_EACH_SIZE, "overload", "memory"]
+ROWS = [*AT_EACH_SIZE, "overload", "memory", "wide"]
 
 
 async def _run(
     directory: Path, size: books.Size, rows: list[str], rounds: int, soak_s: int
-) -> dict[str, float]:
+) -> tuple[dict[str, float], dict[str, float]]:
+    """The rate of each row that has one, and the figures of `wide`."""
     print(f"\n## {size.payers:,} payers, {size.past_payments:,} past payments", flush=True)
     async with open_site(directory / str(size.payers), size) as site:
         gc.freeze()
@@ -37,9 +39,10 @@ async def _run(
             await overload.overload(site)
         if "memory" in rows:
             await whole_life.memory(site, soak_s)
+        figures = await wide.measure(site) if "wide" in rows else {}
         await site.verify()
         print("\nThe books are sound.")
-    return rates
+    return rates, figures
 
 
 def main(
@@ -54,11 +57,14 @@ def main(
         raise typer.BadParameter(f"no such row: {', '.join(unknown)}")
     with tempfile.TemporaryDirectory(prefix="dialpay-bench-") as scratch:
         directory = keep or Path(scratch)
-        usual = uvloop.run(_run(directory, books.USUAL, rows, rounds, soak))
-        if tenfold and usual:
-            large = uvloop.run(_run(directory, books.TENFOLD, list(usual), rounds, soak))
+        usual, figures = uvloop.run(_run(directory, books.USUAL, rows, rounds, soak))
+        again, large_figures = [row for row in rows if row in usual or row == "wide"], None
+        if tenfold and again:
+            large, large_figures = uvloop.run(_run(directory, books.TENFOLD, again, rounds, soak))
             for row, rate in usual.items():
                 judge(f"{row}, tenfold against usual", large[row] / rate, 0.8)
+        if figures:
+            report(figures, large_figures)
 
 
 app = typer.Typer(pretty_exceptions_enable=False, add_completion=False)

@@ -47,7 +47,8 @@ def token(kind: str, number: int) -> str:
 
 async def fill(core: Core, db: Database, size: Size) -> None:
     """Every day has as many payments, so a larger size is a longer history."""
-    days = size.past_payments // _CHUNK
+    daily = min(_CHUNK, size.past_payments)
+    days = size.past_payments // daily
     await _date_postings(db, days)
     await db.value("SELECT ledger_account('fees', 'operator', 'KES')")
     for start in range(0, size.payers, _CHUNK):
@@ -57,8 +58,8 @@ async def fill(core: Core, db: Database, size: Size) -> None:
     pick = random.Random(1)
     for days_ago in reversed(range(days)):
         # The busy merchant has half of the history, so its lists are the long ones.
-        payees = [pick.randrange(2, size.merchants) * pick.randrange(2) for _ in range(_CHUNK)]
-        await _add_history(db, days_ago, pick.sample(range(1, size.payers), _CHUNK), payees)
+        payees = [pick.randrange(2, size.merchants) * pick.randrange(2) for _ in range(daily)]
+        await _add_history(db, days_ago, pick.sample(range(1, size.payers), daily), payees)
     await db.pool.execute("ALTER TABLE postings ALTER created_at SET DEFAULT now()")
     await db.pool.execute("VACUUM ANALYZE")
     await db.pool.execute("CHECKPOINT")

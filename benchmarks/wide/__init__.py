@@ -1,0 +1,69 @@
+"""Every other route, page, dialogue, worker and command, one call at a time."""
+
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from itertools import islice
+
+from aiohttp import ClientSession, DummyCookieJar
+
+from benchmarks import books
+from benchmarks.site import Site
+from benchmarks.wide import commands, dialogues, reads, surroundings, workers, writes
+from benchmarks.wide.caller import Caller, identities, shape
+from benchmarks.wide.stopwatch import RUNS, Stopwatch
+from gateway.cli.process import run_process
+from simulators.server import loopback_socket
+
+
+async def _untouched_payers(site: Site) -> Callable[[int], list[int]]:
+    """Hands out payers whom neither this run nor an earlier one on this database has used."""
+    runs = await site.db.value("SELECT count(*) FROM console_users WHERE role = 'operator'")
+    numbers = iter(range(10 + runs * 5_000 % (site.size.payers - 5_000), site.size.payers))
+    return lambda count: list(islice(numbers, count))
+
+
+async def _calls(caller: Caller, site: Site, fresh: Callable[[int], list[int]], pid: int) -> None:
+    def numbers() -> list[str]:
+        return [books.msisdn(n) for n in fresh(RUNS)]
+
+    await writes.requests(caller)
+    await writes.money_out(caller)
+    await writes.links(caller, numbers())
+    await writes.schedules(caller, numbers())
+    await writes.people(caller, numbers())
+    await writes.custody(caller, fresh(RUNS))
+    await reads.everything(caller, site, pid)
+
+
+async def _unreached(site: Site, caller: Caller) -> list[str]:
+    async with run_process(site.core.settings, loopback_socket(), works=False) as process:
+        paths = {
+            route.resource.canonical
+            for route in process.app.router.routes()
+            if route.method == "GET" and route.resource
+        }
+    return sorted(path for path in paths if ("GET", shape(path)) not in caller.reached)
+
+
+async def measure(site: Site) -> dict[str, float]:
+    await surroundings.ensure(site.db, site.size)
+    await workers.forget_messages(site)
+    await site.db.value("DELETE FROM allowances")
+    watch, fresh = Stopwatch(), await _untouched_payers(site)
+    [payer] = fresh(1)
+    await workers.idle(site, watch)
+    async with ClientSession(site.world.gateway_url, cookie_jar=DummyCookieJar()) as client:
+        caller = Caller(client, watch, await identities(site, payer))
+        caller.known["msisdn"] = books.msisdn(payer)
+        async with AsyncExitStack() as running:
+            async with watch.once("Start-up"):
+                server = await running.enter_async_context(site.gateway("--no-workers"))
+            await _calls(caller, site, fresh, server.pid)
+            await dialogues.everything(site, watch, fresh)
+        await workers.forget_messages(site)
+        async with site.gateway(limits={"bulk_requests_per_s": 100_000}) as server:
+            await workers.batches(site, watch, fresh)
+            await workers.bulk(caller, site, server.pid)
+    await commands.everything(site, watch)
+    print("\nGET routes not timed:", ", ".join(await _unreached(site, caller)), flush=True)
+    return watch.figures

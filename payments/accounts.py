@@ -1,6 +1,7 @@
 """People: one account each, which a phone number points to."""
 
 import unicodedata
+from collections.abc import Collection
 from datetime import datetime
 from functools import lru_cache
 from typing import Literal
@@ -71,6 +72,14 @@ def short_name(name: str) -> str:
 
 async def find(core: Core, msisdn: str) -> Account | None:
     return await core.db.first(Account, f"SELECT {COLUMNS} FROM accounts WHERE msisdn = $1", msisdn)
+
+
+async def find_many(core: Core, numbers: Collection[str]) -> dict[str | None, Account]:
+    """By number."""
+    found = await core.db.all(
+        Account, f"SELECT {COLUMNS} FROM accounts WHERE msisdn = ANY ($1)", list(numbers)
+    )
+    return {account.msisdn: account for account in found}
 
 
 async def get(core: Core, account_id: str) -> Account:

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from payments import accounts
+from payments.accounts import Account
 from payments.core import Core
 from payments.errors import Forbidden, Unavailable
 from payments.limits import use_allowance
@@ -26,7 +27,7 @@ class NameCheck(Struct, frozen=True):
 async def check(core: Core, asker_id: str, msisdn: str, currency: str) -> NameCheck:
     """Counted against the asker's daily allowance, so that names cannot be harvested."""
     await spend_checks(core, asker_id)
-    return await look_up(core, msisdn, currency)
+    return await look_up(core, msisdn, currency, await accounts.find(core, msisdn))
 
 
 async def spend_checks(core: Core, asker_id: str, count: int = 1) -> None:
@@ -46,12 +47,11 @@ async def spend_checks(core: Core, asker_id: str, count: int = 1) -> None:
     )
 
 
-async def look_up(core: Core, msisdn: str, currency: str) -> NameCheck:
-    """Our accounts first, then the providers that serve the number."""
+async def look_up(core: Core, msisdn: str, currency: str, account: Account | None) -> NameCheck:
+    """Our own account for the number first, then the providers that serve it."""
     providers = [
         p for p in core.providers.route(msisdn, currency) if p.capabilities.method != "card"
     ]
-    account = await accounts.find(core, msisdn)
     if account is not None and account.display_name is not None:
         can_pay = account.active and (account.currency == currency or bool(providers))
         return NameCheck(msisdn, account.display_name, "dialpay", can_pay)

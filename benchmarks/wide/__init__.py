@@ -31,18 +31,27 @@ async def _calls(caller: Caller, site: Site, fresh: Callable[[int], list[int]], 
     await writes.links(caller, numbers())
     await writes.schedules(caller, numbers())
     await writes.people(caller, numbers())
+    await writes.signing_in(caller, site, numbers())
+    await writes.webhooks(caller)
+    await writes.console_forms(caller)
     await writes.custody(caller, fresh(RUNS))
     await reads.everything(caller, site, pid)
 
 
-async def _unreached(site: Site, caller: Caller) -> list[str]:
+async def _name_unreached(site: Site, caller: Caller) -> None:
     async with run_process(site.core.settings, loopback_socket(), works=False) as process:
-        paths = {
-            route.resource.canonical
+        routes = {
+            (route.method, route.resource.canonical)
             for route in process.app.router.routes()
-            if route.method == "GET" and route.resource
+            if route.method in ("GET", "POST", "DELETE") and route.resource
         }
-    return sorted(path for path in paths if ("GET", shape(path)) not in caller.reached)
+    missed = sorted(
+        (method, path)
+        for method, path in routes
+        if (method, shape(path)) not in caller.reached and not path.startswith("/ussd/")
+    )
+    pages = [path for method, path in missed if method == "GET"]
+    print(f"\nNot timed: {len(missed) - len(pages)} routes that write, and GET", ", ".join(pages))
 
 
 async def measure(site: Site) -> dict[str, float]:
@@ -65,5 +74,5 @@ async def measure(site: Site) -> dict[str, float]:
             await workers.batches(site, watch, fresh)
             await workers.bulk(caller, site, server.pid)
     await commands.everything(site, watch)
-    print("\nGET routes not timed:", ", ".join(await _unreached(site, caller)), flush=True)
+    await _name_unreached(site, caller)
     return watch.figures

@@ -4,9 +4,12 @@ import json
 import secrets
 
 from benchmarks import books
+from benchmarks.site import Site
 from benchmarks.wide.caller import Caller
 from benchmarks.wide.stopwatch import RUNS
 from gateway.api.means import BROWSER_COOKIE
+from payments import merchants, sign_in
+from payments.console_users import users
 
 _PIN = {"pin": books.PIN}
 _BILL = {"msisdn": "{msisdn}", "amount": "150.00", "currency": "KES"}
@@ -85,6 +88,41 @@ async def people(caller: Caller, strangers: list[str]) -> None:
     write, number = caller.write, {"msisdn": "{stranger}"}
     await write("anyone", "POST /v1/auth/codes", "expires_in", number, stranger=strangers)
     await write("anyone", "POST /v1/auth/guest-sessions", "dp_guest", number, stranger=strangers)
+
+
+async def signing_in(caller: Caller, site: Site, numbers: list[str]) -> None:
+    codes = []
+    for number in numbers:
+        await sign_in.send_code(site.core, number, "bench")
+        sent = await site.db.value("SELECT id FROM sign_in_codes WHERE msisdn = $1", number)
+        codes.append(sign_in.code_for(site.core, sent))
+    proof = {"msisdn": "{number}", "code": "{sms}"} | _PIN
+    await caller.write(
+        "anyone", "POST /v1/auth/payer-sessions", "dp_payer", proof, number=numbers, sms=codes
+    )
+    till = (await merchants.get(site.core, books.merchant_id(2))).till
+    cashier = {"till": till, "username": secrets.token_hex(4), "password": secrets.token_hex(8)}
+    url = await users.add(site.core, books.merchant_id(2), cashier["username"], "cashier", "bench")
+    invitation, caller.known["invited"] = "/merchant/invitations/{invited}", url.rpartition("/")[2]
+    await caller.read("anyone", invitation, cashier["username"])
+    await caller.call("anyone", f"POST {invitation}", data=cashier | {"again": cashier["password"]})
+    await caller.write("anyone", "POST /merchant/sign-in", "/merchant/", cashier)
+
+
+async def webhooks(caller: Caller) -> None:
+    write, one = caller.write, "/v1/webhook-endpoints/{endpoint}"
+    caller.known["endpoint"] = f"hook_{books.merchant_id(books.BUSY)}"
+    await write("busy", f"POST {one}/secrets", "whsec_")
+    await write("busy", f"POST {one}/disable", "false")
+
+
+async def console_forms(caller: Caller) -> None:
+    write, price = caller.write, {"amount": "150.00"}
+    made = await write("busy owner", "POST /merchant/links", "link_", price)
+    await write("busy owner", "POST /merchant/links/{made}/deactivate", "link", made=made)
+    shop = {"name": "Duka la Juma", "country": "KE"}
+    made = await write("operator", "POST /operator/merchants", "mer_", shop)
+    await write("operator", "POST /operator/merchants/{made}/approve", "mer_", made=made)
 
 
 async def custody(caller: Caller, payers: list[int]) -> None:

@@ -5,7 +5,7 @@ import re
 
 from anyascii import anyascii
 
-from payments import names
+from payments import accounts, names
 from payments.bulk.records import NameFound, Upload
 from payments.core import Core
 from payments.errors import Forbidden, LimitReached
@@ -59,11 +59,11 @@ async def _look_up(core: Core, upload: Upload, numbers: set[str]) -> dict[str, n
         await names.spend_checks(core, upload.merchant_id, len(numbers))
     except (LimitReached, Forbidden):
         return {}
-    turns = asyncio.Semaphore(_AT_ONCE)
+    ours, turns = await accounts.find_many(core, numbers), asyncio.Semaphore(_AT_ONCE)
 
     async def look_up(msisdn: str) -> names.NameCheck:
         async with turns:
-            return await names.look_up(core, msisdn, upload.currency)
+            return await names.look_up(core, msisdn, upload.currency, ours.get(msisdn))
 
     return {check.msisdn: check for check in await asyncio.gather(*map(look_up, numbers))}
 

@@ -1,5 +1,6 @@
 """The connection pool, typed queries, and what each database failure means for money."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, Self, TypeAlias, TypeVar
@@ -151,7 +152,8 @@ class Database(Queries):
 
     async def _acquire(self) -> Connection:
         try:
-            return await self.pool.acquire(timeout=_ACQUIRE_TIMEOUT_S)
+            async with asyncio.timeout(_ACQUIRE_TIMEOUT_S):  # The pool's own starts a task.
+                return await self.pool.acquire()
         except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
             raise unreachable(error) from error
 

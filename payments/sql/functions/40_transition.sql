@@ -120,13 +120,36 @@ BEGIN
         tries_left)::outcome;
 END $$;
 
+-- Begins and ends the attempts of requests that have just moved.
+CREATE OR REPLACE FUNCTION apply_to_attempts(rulings ruling[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    WITH claimed AS (
+        INSERT INTO attempts
+            (id, request_id, provider, amount, currency, msisdn, instrument, channel, due_at)
+        SELECT (u.move).attempt_id, r.id, r.provider, r.amount, r.currency, r.msisdn,
+            coalesce((u.move).instrument, '{}'), (u.move).channel,
+            now() + make_interval(secs => coalesce((u.move).delay_s, 0))
+        FROM unnest(rulings) u JOIN requests r ON r.id = (u.move).request_id
+        WHERE u.from_status = 'pending' AND u.to_status = 'processing'
+    )
+    UPDATE attempts a SET finished_at = now(), category = (u.move).category, code = (u.move).code,
+        receipt = coalesce((u.move).provider_receipt, a.receipt), status = CASE (u.move).action
+            WHEN 'settle' THEN 'succeeded' WHEN 'release' THEN 'failed' ELSE 'abandoned' END
+    FROM unnest(rulings) u
+    WHERE u.from_status = 'processing' AND u.to_status <> 'processing'
+        AND a.id = (u.move).attempt_id;
+END $$;
+
 -- Writes the rulings of moves that share no request and no payer. Each request changes by an
--- update conditional on its status, and everything else follows from the rows that it returns.
+-- update conditional on its status, and nothing commits unless every one of them does.
+-- Starting a statement costs more than a lone payment's rows, so the rarer ones run on demand.
 CREATE OR REPLACE FUNCTION apply_rulings(rulings ruling[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     legs leg[];
     applied integer;
     expected integer;
+    any_attempt boolean;
+    any_unchanged boolean;
 BEGIN
     WITH moved AS (
         UPDATE requests r SET status = u.to_status, channel = (u.outcome).channel,
@@ -137,29 +160,15 @@ BEGIN
                 ELSE (u.move).operation_id END
         FROM unnest(rulings) u
         WHERE u.to_status IS NOT NULL AND r.id = (u.move).request_id AND r.status = u.from_status
-        RETURNING r.id, r.status, r.payer_id, r.payee_id, r.msisdn, r.amount, r.fee, r.currency,
-            r.provider, u.from_status, u.today, u.move AS m
-    ), claimed AS (
-        INSERT INTO attempts
-            (id, request_id, provider, amount, currency, msisdn, instrument, channel, due_at)
-        SELECT (m).attempt_id, id, provider, amount, currency, msisdn,
-            coalesce((m).instrument, '{}'), (m).channel,
-            now() + make_interval(secs => coalesce((m).delay_s, 0))
-        FROM moved WHERE from_status = 'pending' AND status = 'processing'
-    ), ended AS (
-        UPDATE attempts a SET finished_at = now(), category = (m).category, code = (m).code,
-            receipt = coalesce((m).provider_receipt, a.receipt), status = CASE (m).action
-                WHEN 'settle' THEN 'succeeded' WHEN 'release' THEN 'failed' ELSE 'abandoned' END
-        FROM moved WHERE from_status = 'processing' AND moved.status <> 'processing'
-            AND a.id = (m).attempt_id
-        RETURNING a.id, a.created_at
+        RETURNING r.id, r.status, r.payer_id, r.payee_id, r.amount, r.fee, r.currency, r.provider,
+            u.from_status, u.today, u.move AS m
     ), counted AS (
         -- A claim counts towards the day's limit at once, and a failure gives it back.
         UPDATE accounts a SET spent_on = today,
             spent = CASE WHEN a.spent_on = today THEN a.spent ELSE 0 END + CASE
                 WHEN from_status = 'pending' THEN amount
-                WHEN (SELECT (created_at AT TIME ZONE a.time_zone)::date FROM ended
-                    WHERE ended.id = (m).attempt_id) = today THEN -amount
+                WHEN (SELECT (created_at AT TIME ZONE a.time_zone)::date FROM attempts
+                    WHERE attempts.id = (m).attempt_id) = today THEN -amount
                 ELSE 0 END
         FROM moved WHERE a.id = payer_id AND a.currency = moved.currency AND (
             (from_status = 'pending' AND status IN ('paid', 'processing')) OR (m).action = 'release')
@@ -170,14 +179,9 @@ BEGIN
                 'attempt_id', (m).attempt_id, 'code', (m).code,
                 'unconfirmed', (m).action = 'abandon') END
         FROM moved WHERE status <> 'processing'
-    ), answered AS (
-        INSERT INTO request_answers (request_id, action, channel, verdict)
-        SELECT (u.move).request_id, (u.move).action, (u.move).channel, (u.outcome).verdict
-        FROM unnest(rulings) u WHERE NOT (u.outcome).changed AND u.from_status IS NOT NULL
-            AND (u.move).action IN ('pay', 'claim', 'decline', 'cancel')
     )
-    SELECT (SELECT count(*) FROM moved),
-        (SELECT count(*) FROM unnest(rulings) WHERE to_status IS NOT NULL),
+    SELECT (SELECT count(*) FROM moved), count(u.to_status),
+        bool_or('processing' IN (u.from_status, u.to_status)), bool_or(NOT (u.outcome).changed),
         ARRAY(
             SELECT ('payment', id, side.account_id, side.amount, NULL)::leg
             FROM moved, LATERAL (VALUES
@@ -186,9 +190,18 @@ BEGIN
                 (ledger_account_id('fees', 'operator', currency), fee)
             ) AS side (account_id, amount)
             WHERE status = 'paid' AND side.amount <> 0)
-    INTO applied, expected, legs;
+    INTO applied, expected, any_attempt, any_unchanged, legs FROM unnest(rulings) u;
     IF applied <> expected THEN
         RAISE EXCEPTION 'a locked request changed under the transition';
+    END IF;
+    IF any_attempt THEN
+        PERFORM apply_to_attempts(rulings);
+    END IF;
+    IF any_unchanged THEN
+        INSERT INTO request_answers (request_id, action, channel, verdict)
+        SELECT (u.move).request_id, (u.move).action, (u.move).channel, (u.outcome).verdict
+        FROM unnest(rulings) u WHERE NOT (u.outcome).changed AND u.from_status IS NOT NULL
+            AND (u.move).action IN ('pay', 'claim', 'decline', 'cancel');
     END IF;
     IF legs <> '{}' THEN
         PERFORM post(legs);
@@ -203,7 +216,7 @@ LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = o
 SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off
 AS $$
 DECLARE
-    request_ids CONSTANT text[] := ARRAY(SELECT request_id FROM unnest(moves));
+    request_ids text[];
     payer_ids text[];
     attempt_ids text[];
     one_wave boolean;
@@ -212,12 +225,12 @@ DECLARE
 BEGIN
     WITH locked AS MATERIALIZED (
         SELECT id, payer_id, attempt_id, status FROM requests
-        WHERE id = ANY (request_ids) ORDER BY id FOR NO KEY UPDATE
+        WHERE id = ANY (ARRAY(SELECT request_id FROM unnest(moves))) ORDER BY id FOR NO KEY UPDATE
     )
-    SELECT array_agg(payer_id) FILTER (WHERE status IN ('pending', 'processing')),
+    SELECT array_agg(id), array_agg(payer_id) FILTER (WHERE status IN ('pending', 'processing')),
         array_agg(attempt_id) FILTER (WHERE status = 'processing'),
         count(DISTINCT coalesce(payer_id, id)) = cardinality(moves)
-    INTO payer_ids, attempt_ids, one_wave FROM locked;
+    INTO request_ids, payer_ids, attempt_ids, one_wave FROM locked;
     IF attempt_ids IS NOT NULL THEN
         PERFORM FROM attempts WHERE id = ANY (attempt_ids) ORDER BY id FOR NO KEY UPDATE;
     END IF;
@@ -225,12 +238,13 @@ BEGIN
     -- leaves the ledger accounts, which batches share, unlocked until the posting at the very end.
     PERFORM FROM accounts WHERE id = ANY (payer_ids) ORDER BY id FOR NO KEY UPDATE;
     -- Several waves post several times, and must still lock in one order.
-    IF NOT one_wave AND EXISTS (SELECT FROM unnest(moves) WHERE action IN ('pay', 'settle')) THEN
+    IF NOT one_wave THEN
         PERFORM lock_ledger_accounts(ARRAY(
             SELECT unnest(ARRAY[payer_id, payee_id,
                 ledger_account_id('clearing', provider, currency),
                 CASE WHEN fee > 0 THEN ledger_account_id('fees', 'operator', currency) END])
-            FROM requests WHERE id = ANY (request_ids) AND status IN ('pending', 'processing')));
+            FROM requests WHERE id = ANY (request_ids) AND status IN ('pending', 'processing')))
+        WHERE EXISTS (SELECT FROM unnest(moves) WHERE action IN ('pay', 'settle'));
     END IF;
 
     -- A wave holds each payer's earliest move, so a later one sees what the earlier did.

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from transitions import Machine
+from transitions import EventData, Machine, Transition
 
 from sessions.dialogue import Dialogue
 
@@ -18,6 +18,18 @@ class Edge(NamedTuple):
     target: str
 
 
+class _Move(Transition):
+    """Flows declare no conditions or callbacks, and looking for them is half of a move's cost."""
+
+    def execute(self, event_data: EventData) -> bool:
+        event_data.machine.set_state(str(self.dest), event_data.model)
+        return True
+
+
+class _Machine(Machine):
+    transition_cls = _Move
+
+
 class Chart:
     def __init__(self, states: Sequence[str], edges: Iterable[Edge]) -> None:
         self._definition: dict[str, Any] = {
@@ -28,7 +40,7 @@ class Chart:
         }
         # Dialogues are not registered as models: that binds every trigger to each one, and would
         # cost more than the rest of a hop.
-        self._events = Machine(model=None, model_attribute="screen", **self._definition).events
+        self._events = _Machine(model=None, model_attribute="screen", **self._definition).events
 
     def fire(self, dialogue: Dialogue, event: str) -> None:
         """Move `dialogue.screen`. An event that was not declared there raises."""

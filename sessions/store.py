@@ -46,11 +46,11 @@ class Store:
 
     def swap(self, key: str, expected: bytes, new: bytes) -> asyncio.Future[bytes | None]:
         """Replace `expected` by `new` and give None, or give what is held instead."""
-        loop = asyncio.get_running_loop()
-        result: asyncio.Future[bytes | None] = loop.create_future()
-        self._waiting.append((key, expected, new, result))
         if self._sender is None:
-            self._sender = loop.create_task(self._send_waiting())
+            self._sender = asyncio.create_task(self._send_waiting())
+        # Asking asyncio for the running loop costs a system call.
+        result: asyncio.Future[bytes | None] = self._sender.get_loop().create_future()
+        self._waiting.append((key, expected, new, result))
         return result
 
     async def read(self, key: str) -> bytes:

@@ -19,6 +19,7 @@ from gateway.cli.redis import connect_redis
 from gateway.edge.accepting import accepting
 from gateway.edge.health import Health
 from gateway.edge.jobs import Job, running
+from gateway.edge.shortcuts import take_shortcuts
 from gateway.notify.ussd import Prompter
 from payments.core import Core, open_core
 
@@ -79,7 +80,9 @@ async def run_process(
             runner = web.AppRunner(site, access_log=None, shutdown_timeout=grace_s)
             await runner.setup()
             cleanup.push_async_callback(runner.cleanup)
-            await cleanup.enter_async_context(accepting(bound, cast(web.Server, runner.server)))
+            server = cast(web.Server, runner.server)
+            take_shortcuts(server, site)
+            await cleanup.enter_async_context(accepting(bound, server))
         yield process
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from aiohttp import hdrs, web
 
 from config.ussd import Aggregator
+from gateway.edge import shortcuts
 from gateway.edge.addresses import Networks, client_address, within
 from gateway.ussd.dialects import DIALECTS
 from gateway.ussd.dialects.base import Callback, Unreadable
@@ -25,7 +26,7 @@ class CallbackUrl:
         self._trusted_proxies = trusted_proxies
         self._headers = {hdrs.CONTENT_TYPE: f"{self._dialect.content_type}; charset=utf-8"}
 
-    def mount(self, router: web.UrlDispatcher) -> None:
+    def mount(self, app: web.Application) -> None:
         readers = {"": self._dialect.read, "/events": self._dialect.read_event}
         for suffix, read in readers.items():
             if read is None:
@@ -34,14 +35,14 @@ class CallbackUrl:
             # of how near a guess came.
             for secret in self._secrets:
                 path = f"/ussd/{self._line.name}/{secret.get_secret_value()}{suffix}"
-                router.add_post(path, partial(self._receive, read))
-            router.add_post(f"/ussd/{self._line.name}/{{secret}}{suffix}", self._wrong_secret)
+                shortcuts.add_post(app, path, partial(self._receive, read))
+            app.router.add_post(f"/ussd/{self._line.name}/{{secret}}{suffix}", self._wrong_secret)
 
     async def _wrong_secret(self, request: web.Request) -> web.Response:
         return self._refuse(403, "forbidden", "the secret in the URL is wrong")
 
     async def _receive(
-        self, read: Callable[[bytes], Callback], request: web.Request
+        self, read: Callable[[bytes], Callback], request: web.BaseRequest
     ) -> web.Response:
         allowed = self._allowed_addresses
         if allowed and not within(client_address(request, self._trusted_proxies), allowed):

@@ -19,8 +19,8 @@ from payments.phones import parse_msisdn
 _LONGEST_SESSION_ID = 128
 log = structlog.get_logger()
 
-# The work that a process has under way, by the reply that each piece owes.
-InFlight = dict[asyncio.Future[Reply], asyncio.Task[None]]
+# The work that a process has under way, oldest first, by the reply that each piece owes.
+InFlight = dict[asyncio.Future[Reply], tuple["Line", Hop, float, asyncio.Task[None]]]
 
 
 class Line:
@@ -45,6 +45,8 @@ class Line:
         self._dialogues = dialogues
         self._deadline_s = connection.deadline_s
         self._in_flight = in_flight
+        self._loop = asyncio.get_running_loop()
+        self._timer: asyncio.TimerHandle | None = None
         self._most_in_flight = settings.ussd.most_hops_in_flight
         if self.channel.country not in phonenumbers.SUPPORTED_REGIONS:
             raise SettingsError(f"{self.channel.country} is not a country code such as KE.")
@@ -76,9 +78,11 @@ class Line:
             self.count_trouble("busy")
             return self._dialogues.fallback(self.channel, hop)
         # The work is a task of its own because cancelling can itself hang on a dead server.
-        loop, started = asyncio.get_running_loop(), perf_counter()
+        loop, started = self._loop, perf_counter()
         owed: asyncio.Future[Reply] = loop.create_future()
-        self._in_flight[owed] = loop.create_task(self._work(hop, owed))
+        self._in_flight[owed] = self, hop, started, loop.create_task(self._work(hop, owed))
+        if self._timer is None:
+            self._timer = loop.call_later(self._deadline_s, self._give_up_on_overdue)
         reply = await owed
         self._seconds.observe(perf_counter() - started)
         return reply
@@ -94,18 +98,17 @@ class Line:
             self.count_trouble("repeated")
             return
         if reply.answered:
-            metrics.at_screen(metrics.SCREENS_ANSWERED, self.name, reply.answered).inc()
+            metrics.SCREENS_ANSWERED[self.name, reply.answered] += 1
         shown = metrics.DIALOGUES_ENDED if reply.ends else metrics.SCREENS_ASKED
-        metrics.at_screen(shown, self.name, reply.screen).inc()
+        shown[self.name, reply.screen] += 1
 
     async def _work(self, hop: Hop, owed: asyncio.Future[Reply]) -> None:
-        timer = owed.get_loop().call_later(self._deadline_s, self._give_up, hop, owed)
         try:
             reply = await self._dialogues.answer(self.channel, hop)
             if hop.phase is not Phase.END:
                 self.count_screen(reply)
             elif reply.screen:
-                metrics.at_screen(metrics.DIALOGUES_DROPPED, self.name, reply.screen).inc()
+                metrics.DIALOGUES_DROPPED[self.name, reply.screen] += 1
         except Exception as error:
             # Without the message, which may quote a PIN.
             where = "".join(traceback.format_tb(error.__traceback__))
@@ -113,13 +116,20 @@ class Line:
             self.count_trouble("failed")
             reply = self._dialogues.fallback(self.channel, hop)
         finally:
-            timer.cancel()
             del self._in_flight[owed]
         if not owed.done():
             owed.set_result(reply)
 
-    def _give_up(self, hop: Hop, owed: asyncio.Future[Reply]) -> None:
-        self.count_trouble("late")
-        self._in_flight[owed].cancel()
-        if not owed.done():
-            owed.set_result(self._dialogues.fallback(self.channel, hop))
+    def _give_up_on_overdue(self) -> None:
+        """A line's hops fall due in the order in which they came, so one timer serves them all."""
+        self._timer = None
+        for owed, (line, hop, started, work) in self._in_flight.items():
+            if line is not self or work.cancelling():
+                continue
+            if (left_s := started + self._deadline_s - perf_counter()) > 0:
+                self._timer = self._loop.call_later(left_s, self._give_up_on_overdue)
+                return
+            self.count_trouble("late")
+            work.cancel()
+            if not owed.done():
+                owed.set_result(self._dialogues.fallback(self.channel, hop))

@@ -1,8 +1,10 @@
 """What operators can see of dialogues. docs/aggregators.md has the queries."""
 
-from functools import cache
+from collections import defaultdict
 
-from prometheus_client import Counter, Gauge, Histogram
+from prometheus_client import REGISTRY, Counter, Gauge, Histogram
+from prometheus_client.core import CounterMetricFamily
+from prometheus_client.registry import Collector
 
 HOP_SECONDS = Histogram(
     "dialpay_ussd_hop_seconds",
@@ -20,17 +22,30 @@ PROMPTS = Counter(
 )
 SMPP_BOUND = Gauge("dialpay_ussd_smpp_bound", "1 while the link is bound.", ["connection"])
 
-_BY_SCREEN = ["connection", "flow", "screen"]
-SCREENS_ASKED = Counter("dialpay_ussd_screens_asked", "Screens that awaited a reply.", _BY_SCREEN)
-SCREENS_ANSWERED = Counter("dialpay_ussd_screens_answered", "Screens replied to.", _BY_SCREEN)
-DIALOGUES_ENDED = Counter("dialpay_ussd_dialogues_ended", "Last screens shown.", _BY_SCREEN)
-DIALOGUES_DROPPED = Counter(
-    "dialpay_ussd_dialogues_dropped", "Cancels and timeouts that the network reported.", _BY_SCREEN
-)
+BY_SCREEN = ("connection", "flow", "screen")
 
 
-# `labels` validates and locks on every call. Flows declare their screens, so this stays small.
-@cache
-def at_screen(counter: Counter, connection: str, screen: str) -> Counter:
-    flow, _, name = screen.rpartition(".")
-    return counter.labels(connection, flow, name)
+class ByScreen(Collector):
+    """A counter kept in a dictionary. Every hop counts twice, and needs no lock to do so."""
+
+    def __init__(self, name: str, documentation: str) -> None:
+        self._name = name
+        self._documentation = documentation
+        # By connection and "flow.screen". Flows declare their screens, so this stays small.
+        self.counts: defaultdict[tuple[str, str], int] = defaultdict(int)
+        REGISTRY.register(self)
+
+    def collect(self) -> list[CounterMetricFamily]:
+        family = CounterMetricFamily(self._name, self._documentation, labels=BY_SCREEN)
+        for (connection, place), count in self.counts.items():
+            flow, _, screen = place.rpartition(".")
+            family.add_metric([connection, flow, screen], count)
+        return [family]
+
+
+SCREENS_ASKED = ByScreen("dialpay_ussd_screens_asked", "Screens that awaited a reply.").counts
+SCREENS_ANSWERED = ByScreen("dialpay_ussd_screens_answered", "Screens replied to.").counts
+DIALOGUES_ENDED = ByScreen("dialpay_ussd_dialogues_ended", "Last screens shown.").counts
+DIALOGUES_DROPPED = ByScreen(
+    "dialpay_ussd_dialogues_dropped", "Cancels and timeouts that the network reported."
+).counts

@@ -96,6 +96,6 @@ def messages_of(screen: Screen) -> list[str]:
 def _is_static(screen: Screen) -> bool:
     if isinstance(screen, Confirm | Listing) or not isinstance(screen, Menu | Ask | Pin | End):
         return False
-    if isinstance(screen, Menu) and any(choice.when for choice in screen.choices.values()):
+    if isinstance(screen, Menu) and not screen.is_fixed:
         return False
     return not any(map(fields_of, messages_of(screen)))

@@ -50,12 +50,16 @@ class Menu(Screen):
         self.text = text
         self.choices = {str(number): choice for number, choice in enumerate(choices, 1)}
         self.resumable = resumable
+        self.is_fixed = not any(choice.when for choice in choices)
+        self._every_key = {event: event for event in self.choices}
 
     def exits(self) -> Mapping[str, str]:
         return {event: choice.then for event, choice in self.choices.items()}
 
-    def keys(self, data: Mapping[str, object]) -> dict[str, str]:
+    def keys(self, data: Mapping[str, object]) -> Mapping[str, str]:
         """The event behind each key on offer."""
+        if self.is_fixed:
+            return self._every_key
         offered = (e for e, c in self.choices.items() if not c.when or data.get(c.when))
         return {str(key): event for key, event in enumerate(offered, 1)}
 

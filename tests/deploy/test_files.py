@@ -10,6 +10,7 @@ from typer.main import get_command
 
 from config.settings import load_settings
 from gateway.cli.main import build_app
+from gateway.ussd.metrics import BY_SCREEN, ByScreen
 from tests.support.manual import ROOT
 
 DEPLOY = ROOT / "deploy"
@@ -26,7 +27,13 @@ def queries():
 
 def labels_by_series():
     """As Prometheus stores them. It renames a label that clashes with its own `job`."""
-    return {
+    by_screen = {
+        f"{family.name}_total": set(BY_SCREEN)
+        for metric in REGISTRY._collector_to_names
+        if isinstance(metric, ByScreen)
+        for family in metric.collect()
+    }
+    return by_screen | {
         metric._name + suffix: {
             "le",
             *(re.sub("^job$", "exported_job", n) for n in metric._labelnames),

@@ -11,6 +11,8 @@ from config.settings import Settings, SettingsError
 from gateway.cli.options import ConfigOption, listen, settings_at
 
 _OPEN_FILES = 65_536
+# With Python's 700, the collector mostly inspects calls that are still in flight.
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 def register(app: typer.Typer) -> None:
@@ -58,6 +60,7 @@ async def _serve(
     metrics = listen(settings.http.host, metrics_port) if metrics_port else None
     async with run_process(settings, listener, serves=web, works=workers, metrics_listener=metrics):
         gc.freeze()  # Start-up's objects live for ever; the collector need not revisit them.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         log.info("started", host=settings.http.host, port=port, migrated=applied)
         await stopped()
         log.info("draining")

@@ -27,7 +27,7 @@ async def attach(process: Process) -> None:
             dialect.screen_septets,
             dialect.cumulative,
         )
-        CallbackUrl(line, aggregator, settings.http.trusted_proxies).mount(process.app.router)
+        CallbackUrl(line, aggregator, settings.http.trusted_proxies).mount(process.app)
         if key := aggregator.push_api_key:
             client = await cleanup.enter_async_context(ClientSession())
             pusher = MtnPusher(line, client, str(aggregator.push_url), key.get_secret_value())

@@ -176,12 +176,12 @@ async def test_the_end_event_of_a_finished_dialogue_is_no_drop(start):
     for entry in ("1", "0711000002", "50", "1"):
         await phone.send(entry)
     before, event = (
-        DIALOGUES_DROPPED.collect(),
+        dict(DIALOGUES_DROPPED),
         HTTP_WIRES["africastalking"].write(phone.session, "cancel"),
     )
     url = stack.world.demo["ussd_urls"]["africastalking"] + event.path
     assert (await post(stack, "africastalking", event.body, url))[0] == 200
-    assert DIALOGUES_DROPPED.collect() == before
+    assert dict(DIALOGUES_DROPPED) == before
 
 
 @pytest.mark.parametrize(

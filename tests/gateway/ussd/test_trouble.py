@@ -60,6 +60,32 @@ async def test_a_redis_that_never_answers_still_gives_a_screen(start):
     assert metric("troubled_hops_total", connection="silent", trouble="late") == late + 1
 
 
+async def test_each_hop_has_its_own_lines_whole_deadline_and_no_more(start):
+    stack = await start(works=False)
+    clock, in_flight = asyncio.get_running_loop().time, {}
+
+    async def waited(line, after_s):
+        await asyncio.sleep(after_s)
+        started = clock()
+        await line.answer(Hop(Phase.BEGIN, str(after_s), "+254711000001", EXAMPLE))
+        return clock() - started
+
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        redis = Redis.from_url(f"redis://127.0.0.1:{silent.getsockname()[1]}")
+        settings = stack.process.settings
+        dialogues = build_dialogues(settings, redis, stack.core)
+        slow, quick = (
+            Line(f"{s} s", Connection(deadline_s=s), settings, dialogues, in_flight)
+            for s in (1.5, 0.2)
+        )
+        waits = await asyncio.gather(
+            waited(slow, 0), waited(quick, 0.01), waited(quick, 0.1), waited(quick, 0.5)
+        )
+    assert waits[0] >= 1.49
+    assert all(0.19 <= wait < 1 for wait in waits[1:])
+    assert not in_flight
+
+
 async def test_under_overload_dialogues_under_way_go_first(start, database_url):
     stack = await start(works=False, ussd={"most_hops_in_flight": 8} | everywhere(deadline_s=30))
     under_way, newcomer = (phone_of(stack, f"+25471100009{n}") for n in range(2))

@@ -117,7 +117,7 @@ async def webhooks(caller: Caller) -> None:
 
 
 async def console_forms(caller: Caller) -> None:
-    write, price = caller.write, {"amount": "150.00"}
+    write, price = caller.write, {"amount": "150.00", "uses": "many"}
     made = await write("busy owner", "POST /merchant/links", "link_", price)
     await write("busy owner", "POST /merchant/links/{made}/deactivate", "link", made=made)
     shop = {"name": "Duka la Juma", "country": "KE"}

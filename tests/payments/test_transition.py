@@ -193,3 +193,16 @@ async def test_a_locked_request_does_not_fail_the_rest_of_its_batch(stack):
         blocked = asyncio.create_task(stack.core.transition(pay(stack, a, stuck)))
         paid = await asyncio.create_task(stack.core.transition(pay(stack, b, free)))
     assert (paid.verdict, (await blocked).verdict) == ("paid", "paid")
+
+
+async def test_money_owed_after_a_reversal_cannot_be_spent(stack):
+    merchant, customer = await stack.merchant(), await stack.customer("100")
+    await stack.db.value(
+        "SELECT force_debit('reversal', 'top-up', $1, ledger_account('clearing', 'mpesa', 'KES'),"
+        " 40000, NULL)",
+        customer.id,
+    )
+    await ledger.credit_wallet(stack.core, customer.id, 500_00, "wages", "test")
+    over, within = [await merchant.ask(customer.msisdn, a) for a in ("200.01", "200.00")]
+    moves = pay(stack, customer, over), pay(stack, customer, within)
+    assert await verdicts(stack, *moves) == ["insufficient_funds", "paid"]

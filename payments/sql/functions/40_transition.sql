@@ -262,13 +262,16 @@ BEGIN
                 FROM unnest(moves) m
             ) AS queued;
         END IF;
-        SELECT array_agg(judge_move(m, r, payer, wallet.balance, payee.display_name,
-            payee.active, rules))
+        -- What a payer owes after a reversal is not theirs to spend.
+        SELECT array_agg(judge_move(m, r, payer, wallet.balance + coalesce(debt.balance, 0),
+            payee.display_name, payee.active, rules))
         INTO rulings FROM unnest(wave) m
         LEFT JOIN requests r ON r.id = m.request_id
         LEFT JOIN accounts payer ON payer.id = r.payer_id
         LEFT JOIN accounts payee ON payee.id = r.payee_id
-        LEFT JOIN ledger_accounts wallet ON wallet.id = r.payer_id AND wallet.currency = r.currency;
+        LEFT JOIN ledger_accounts wallet ON wallet.id = r.payer_id AND wallet.currency = r.currency
+        LEFT JOIN ledger_accounts debt
+            ON debt.id = ledger_account_id('receivable', r.payer_id, r.currency) COLLATE "C";
         PERFORM apply_rulings(rulings);
         RETURN QUERY SELECT (u.outcome).* FROM unnest(rulings) u;
     END LOOP;

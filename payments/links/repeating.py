@@ -18,6 +18,7 @@ from payments.schedules.records import Frequency, Schedule, Terms
 class Offer(Struct, frozen=True):
     # None for mobile money.
     card: Card | None
+    today: date
     first_dates: dict[Frequency, date]
 
 
@@ -33,14 +34,15 @@ async def offer(core: Core, holder: Holder, payment: Progress) -> Offer | None:
         return None
     # Empty if they already have this schedule, which paying the link again must not double.
     dates = await core.db.rows(
-        "SELECT frequency, occurrence_date((now() AT TIME ZONE $1)::date, frequency, 2)"
-        " FROM unnest($2::text[]) AS frequency WHERE NOT EXISTS (SELECT FROM schedules"
+        "SELECT frequency, occurrence_date(today, frequency, 2), today"
+        " FROM unnest($2::text[]) AS frequency, date(now() AT TIME ZONE $1) AS today"
+        " WHERE NOT EXISTS (SELECT FROM schedules"
         "  WHERE payer_id = $3 AND payee_id = $4 AND amount = $5"
         "  AND wake_at IS NOT NULL AND status <> 'proposed')",
         *(request.time_zone, get_args(Frequency)),
         *(holder.account_id, request.payee_id, request.amount),
     )
-    return Offer(card, {row[0]: row[1] for row in dates}) if dates else None
+    return Offer(card, dates[0][2], {row[0]: row[1] for row in dates}) if dates else None
 
 
 async def start(
@@ -65,6 +67,7 @@ async def start(
         reference=request.reference,
         frequency=frequency,
         starts_on=offered.first_dates[frequency],
+        follows=offered.today,
         ends_on=ends_on,
         count=count,
     )

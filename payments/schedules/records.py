@@ -31,6 +31,8 @@ class Terms(Struct, frozen=True, kw_only=True):
     frequency: Frequency
     # By default the day on which it is agreed, and then the first charge is made at once.
     starts_on: date | None = None
+    # The day of a payment that it repeats. Dates count from there, so the 31st is kept.
+    follows: date | None = None
     # It ends at whichever comes first. Skipped and missed dates count.
     ends_on: date | None = None
     count: int | None = None

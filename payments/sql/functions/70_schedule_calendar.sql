@@ -7,10 +7,16 @@ RETURNS date LANGUAGE sql IMMUTABLE AS $$
         ELSE interval '1 month' END)::date
 $$;
 
+CREATE OR REPLACE FUNCTION due_date(s schedules, number integer)
+RETURNS date LANGUAGE sql IMMUTABLE AS $$
+    SELECT coalesce(occurrence_date(s.follows, s.frequency, number + 1),
+        occurrence_date(s.starts_on, s.frequency, number))
+$$;
+
 -- Nine in the morning on the payer's clock, which no clock change skips or repeats.
 CREATE OR REPLACE FUNCTION occurrence_time(s schedules, number integer)
 RETURNS timestamptz LANGUAGE sql STABLE AS $$
-    SELECT (occurrence_date(s.starts_on, s.frequency, number) + time '09:00') AT TIME ZONE s.time_zone
+    SELECT (due_date(s, number) + time '09:00') AT TIME ZONE s.time_zone
 $$;
 
 CREATE OR REPLACE FUNCTION notice_time(s schedules) RETURNS timestamptz LANGUAGE sql STABLE AS $$
@@ -38,9 +44,7 @@ BEGIN
     UPDATE schedules SET next_number = s.next_number, next_at = s.next_at, noticed = false,
         wake_at = notice_time(s)
     WHERE id = s.id;
-    IF s.next_number > s.count
-        OR occurrence_date(s.starts_on, s.frequency, s.next_number) > s.ends_on
-    THEN
+    IF s.next_number > s.count OR due_date(s, s.next_number) > s.ends_on THEN
         PERFORM end_schedule(s.id, 'finished', NULL);
     END IF;
 END $$;

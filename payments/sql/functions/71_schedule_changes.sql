@@ -89,9 +89,9 @@ BEGIN
     END IF;
     -- A proposal lapses with its first date, so agreeing never brings a charge for the past.
     INSERT INTO schedules (payee_id, payer_id, msisdn, amount, currency, description, reference,
-        frequency, time_zone, starts_on, ends_on, count, wake_at)
+        frequency, time_zone, starts_on, follows, ends_on, count, wake_at)
     VALUES (s.payee_id, payer.id, p_msisdn, s.amount, s.currency, s.description, s.reference,
-        s.frequency, payer.time_zone, s.starts_on, s.ends_on, s.count,
+        s.frequency, payer.time_zone, s.starts_on, s.follows, s.ends_on, s.count,
         (coalesce(s.starts_on, least(today + (most ->> 'proposal_days')::integer, s.ends_on))
             + time '24:00') AT TIME ZONE payer.time_zone)
     RETURNING * INTO s;

@@ -15,6 +15,8 @@ CREATE TABLE schedules (
     time_zone text NOT NULL,
     -- Null in a proposal that starts on the day it is agreed.
     starts_on date,
+    -- The day of the payment that it repeats, if any. Its dates are then counted from that day.
+    follows date,
     ends_on date,
     count integer CHECK (count > 0),
     status text NOT NULL DEFAULT 'proposed' CHECK (status IN (

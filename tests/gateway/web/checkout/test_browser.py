@@ -53,6 +53,7 @@ async def test_a_new_guest_pays_returns_upgrades_and_finds_everything(stack, bro
     await page.get_by_label("Number of payments").fill("6")
     await press(page, "Agree to USD 15.00")
     await sees(page, "USD 15.00 every week", "main")
+    assert await stack.db.value("SELECT starts_on - follows FROM schedules") == 7
     next_payment = await page.get_by_text("Next payment").inner_text()
     await press(page, "Skip next")
     await expect(page.get_by_text("Next payment")).not_to_have_text(next_payment)

@@ -17,8 +17,8 @@ test-long: .venv/dev
 	$(BIN)/python -m pytest -m long --timeout 3600 $(ARGS)
 
 chaos: .venv/runtime
-	for seed in 1 2 3 4 5 6 7 8 9 10; do \
-		$(BIN)/dialpay chaos --seed $$seed --payments 10000 $(ARGS) || exit; done
+	for seed in $$(seq 20); do \
+		$(BIN)/dialpay chaos --seed $$seed --payments 5000 $(ARGS) || exit; done
 
 lint: .venv/dev
 	$(BIN)/ruff format --check

@@ -16,7 +16,7 @@ _HEADING = re.compile(r"<h1[^>]*>(.*?)</h1>", re.DOTALL)
 _HIDDEN = re.compile(r'<input type="hidden" name="(\w+)" value="([^"]*)"')
 _RECEIPT = re.compile(r'id="receipt">(\w+)')
 # The headings that speak of this browser's own payment.
-_CLAIMS: dict[str, Claim] = {
+HEADINGS: dict[str, Claim] = {
     "Payment made": "moved",
     "Check your phone": "accepted",
     "Payment in progress": "accepted",
@@ -73,6 +73,6 @@ class Browser:
     def _read(self, status: int, page: str) -> Told:
         heading, receipt = _HEADING.search(page), _RECEIPT.search(page)
         said = html.unescape(heading[1]).strip() if heading else ""
-        claim = _CLAIMS.get(said, "unknown" if status == 500 else "refused")
+        claim = HEADINGS.get(said, "unknown" if status == 500 else "refused")
         text = f"{self._msisdn} sees {status} {said}"
         return Told("page", text, claim, receipt=receipt and receipt[1], msisdn=self._msisdn)

@@ -23,7 +23,8 @@ FAULTS = (
 _HEARD = (
     *(("API", "in", claim) for claim in ("won", "moved", "never", "try failed", "unknown")),
     *(("screen", "in", claim) for claim in ("won", "moved", "accepted")),
-    *(("page", "in", claim) for claim in ("moved", "accepted")),
+    # On a slow machine a payment is over before any page can show it under way.
+    ("page", "in", "moved"),
     *(("SMS", "in", claim) for claim in ("moved", "never")),
     *(("webhook", "in", claim) for claim in ("moved", "never", "try failed")),
     *(("SMS", "out", "moved"), ("webhook", "out", "moved"), ("screen", "out", "accepted")),

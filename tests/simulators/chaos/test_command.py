@@ -5,6 +5,8 @@ import subprocess
 import psutil
 import pytest
 
+from menus.language import catalogue
+from simulators.chaos.browser import HEADINGS
 from simulators.chaos.checker import PROMISES
 from simulators.chaos.plan import BLOWS, make_plan
 from simulators.chaos.workload import MOST_PAYMENTS, ROUTES, Workload, number_of
@@ -44,6 +46,10 @@ def test_ctrl_c_leaves_no_process_and_no_file(tmp_path):
     assert chaos.returncode == 130 and "Traceback" not in output, output
     assert len(children) >= 4 and not [child for child in children if child.is_running()]
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_headings_that_it_reads_are_the_checkouts_own():
+    assert HEADINGS.keys() <= catalogue("sw").keys()
 
 
 def planned(seed):

@@ -13,7 +13,7 @@ from aiohttp import web
 
 from benchmarks import books
 from benchmarks.hops import FORM, example_dialogue, hop_form, ussd_path
-from benchmarks.measuring import Round, compare, drive, judge
+from benchmarks.measuring import Round, WrongAnswer, compare, drive, judge
 from benchmarks.site import Site, free_port
 from benchmarks.wire import Wire, bearer, connected
 from gateway.cli.redis import connect_redis
@@ -131,13 +131,16 @@ async def memory(site: Site, seconds: float) -> None:
         site.gateway() as gateway,
         connect_redis(site.core.settings) as redis,
     ):
-        await redis.flushall()
+        # Valkey otherwise frees the keys in the background, after the reading below.
+        await redis.execute_command("FLUSHALL", "SYNC")  # type: ignore[no-untyped-call]
         empty = (await redis.info("memory"))["used_memory"]
         async with connected(site.port, _CALLERS) as wire:
             unfinished = range(20_000)
             path = ussd_path(site)
             await drive(lambda _: example_dialogue(wire, path, [], hops=4), unfinished, _CALLERS)
         each = ((await redis.info("memory"))["used_memory"] - empty) / len(unfinished)
+        if each <= 0:
+            raise WrongAnswer("open dialogues took no memory")
         samples, started = [], perf_counter()
         while perf_counter() - started < seconds:
             await _payments(site, counts, _ROUND)

@@ -151,7 +151,9 @@ async def everything(caller: Caller, site: Site, pid: int) -> None:
         "old_number": books.msisdn(books.OLD)[1:],
         "old_request": old_request,
         "old_receipt": old_receipt,
-        "event": await site.db.value("SELECT min(id) FROM events WHERE merchant_id = $1", busy),
+        "event": await site.db.value(
+            "SELECT event_id FROM webhook_log WHERE endpoint_id = $1 LIMIT 1", f"hook_{busy}"
+        ),
         "proposal": await site.db.value("SELECT max(id) FROM schedules"),
         "svg": "svg",
         "today": str(today),

@@ -65,6 +65,9 @@ class Store:
         if len(self._guesses) > _MOST_GUESSES:
             self._guesses.popitem(last=False)
 
+    def forget(self, key: str) -> None:
+        self._guesses.pop(key, None)
+
     def guess(self, key: str) -> bytes:
         return self._guesses.get(key, ABSENT)
 

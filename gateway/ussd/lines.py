@@ -50,7 +50,7 @@ class Line:
         self._most_in_flight = settings.ussd.most_hops_in_flight
         if self.channel.country not in phonenumbers.SUPPORTED_REGIONS:
             raise SettingsError(f"{self.channel.country} is not a country code such as KE.")
-        self._seconds = metrics.HOP_SECONDS.labels(name)
+        self._seconds = metrics.HOP_SECONDS[name]
 
     def hop_for(self, callback: Callback) -> Hop:
         if len(callback.session_id) > _LONGEST_SESSION_ID:
@@ -70,22 +70,21 @@ class Line:
             callback.sequence,
         )
 
-    async def answer(self, hop: Hop) -> Reply:
+    def answer(self, hop: Hop) -> asyncio.Future[Reply]:
         """Always a screen, and always inside the deadline."""
+        loop = self._loop
+        owed: asyncio.Future[Reply] = loop.create_future()
         # Most of the room is kept for payers who are already part of the way through.
         room = self._most_in_flight if hop.phase is Phase.ENTRY else self._most_in_flight // 4
         if len(self._in_flight) >= room:
             self.count_trouble("busy")
-            return self._dialogues.fallback(self.channel, hop)
+            owed.set_result(self._dialogues.fallback(self.channel, hop))
+            return owed
         # The work is a task of its own because cancelling can itself hang on a dead server.
-        loop, started = self._loop, perf_counter()
-        owed: asyncio.Future[Reply] = loop.create_future()
-        self._in_flight[owed] = self, hop, started, loop.create_task(self._work(hop, owed))
+        self._in_flight[owed] = self, hop, perf_counter(), loop.create_task(self._work(hop, owed))
         if self._timer is None:
             self._timer = loop.call_later(self._deadline_s, self._give_up_on_overdue)
-        reply = await owed
-        self._seconds.observe(perf_counter() - started)
-        return reply
+        return owed
 
     async def open_prompt(self, session_id: str, msisdn: str, request_id: str) -> Reply | None:
         return await self._dialogues.open(self.channel, session_id, msisdn, subject=request_id)
@@ -116,9 +115,13 @@ class Line:
             self.count_trouble("failed")
             reply = self._dialogues.fallback(self.channel, hop)
         finally:
-            del self._in_flight[owed]
+            _, _, started, _ = self._in_flight.pop(owed)
+        self._deliver(owed, reply, started)
+
+    def _deliver(self, owed: asyncio.Future[Reply], reply: Reply, started: float) -> None:
         if not owed.done():
             owed.set_result(reply)
+            self._seconds.observe(perf_counter() - started)
 
     def _give_up_on_overdue(self) -> None:
         """A line's hops fall due in the order in which they came, so one timer serves them all."""
@@ -131,5 +134,4 @@ class Line:
                 return
             self.count_trouble("late")
             work.cancel()
-            if not owed.done():
-                owed.set_result(self._dialogues.fallback(self.channel, hop))
+            self._deliver(owed, self._dialogues.fallback(self.channel, hop), started)

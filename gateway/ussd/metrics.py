@@ -1,17 +1,15 @@
 """What operators can see of dialogues. docs/aggregators.md has the queries."""
 
+from bisect import bisect_left
 from collections import defaultdict
+from itertools import accumulate
+from math import inf
 
-from prometheus_client import REGISTRY, Counter, Gauge, Histogram
-from prometheus_client.core import CounterMetricFamily
+from prometheus_client import REGISTRY, Counter, Gauge
+from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
 
-HOP_SECONDS = Histogram(
-    "dialpay_ussd_hop_seconds",
-    "Time to answer a hop.",
-    ["connection"],
-    buckets=(0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4),
-)
 TROUBLED_HOPS = Counter(
     "dialpay_ussd_troubled_hops",
     "Hops that were repeated, busy, late, failed, unreadable or forbidden.",
@@ -23,6 +21,34 @@ PROMPTS = Counter(
 SMPP_BOUND = Gauge("dialpay_ussd_smpp_bound", "1 while the link is bound.", ["connection"])
 
 BY_SCREEN = ("connection", "flow", "screen")
+_BOUNDS_S = (0.005, 0.025, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0, inf)
+
+
+class Timings:
+    def __init__(self) -> None:
+        self.counts = [0] * len(_BOUNDS_S)
+        self.sum_s = 0.0
+
+    def observe(self, seconds: float) -> None:
+        self.counts[bisect_left(_BOUNDS_S, seconds)] += 1
+        self.sum_s += seconds
+
+
+class HopSeconds(Collector):
+    """The library's own histogram takes locks, at a thirtieth of a hop's cost."""
+
+    def __init__(self) -> None:
+        self.by_connection: defaultdict[str, Timings] = defaultdict(Timings)
+        REGISTRY.register(self)
+
+    def collect(self) -> list[HistogramMetricFamily]:
+        family = HistogramMetricFamily(
+            "dialpay_ussd_hop_seconds", "Time to answer a hop.", labels=["connection"]
+        )
+        for connection, timings in self.by_connection.items():
+            buckets = zip(map(floatToGoString, _BOUNDS_S), accumulate(timings.counts), strict=True)
+            family.add_metric([connection], list(buckets), timings.sum_s)
+        return [family]
 
 
 class ByScreen(Collector):
@@ -43,6 +69,7 @@ class ByScreen(Collector):
         return [family]
 
 
+HOP_SECONDS = HopSeconds().by_connection
 SCREENS_ASKED = ByScreen("dialpay_ussd_screens_asked", "Screens that awaited a reply.").counts
 SCREENS_ANSWERED = ByScreen("dialpay_ussd_screens_answered", "Screens replied to.").counts
 DIALOGUES_ENDED = ByScreen("dialpay_ussd_dialogues_ended", "Last screens shown.").counts

@@ -53,7 +53,10 @@ class KeptWalk(Walk):
             raise
         if held is not None and not self.acted:
             raise Overtaken(held)
-        self._store.note(self._key, new)
+        if self.dialogue.ended:
+            self._store.forget(self._key)
+        else:
+            self._store.note(self._key, new)
         if bookmark is not None:
             with suppress(StoreDown):
                 await self._store.write(self._bookmark_key, bookmark)

@@ -83,6 +83,12 @@ async def test_each_hop_has_its_own_lines_whole_deadline_and_no_more(start):
         )
     assert waits[0] >= 1.49
     assert all(0.19 <= wait < 1 for wait in waits[1:])
+    within = [
+        metric("hop_seconds_bucket", connection="0.2 s", le=s) for s in ("0.1", "1.0", "+Inf")
+    ]
+    assert within == [0, 3, 3]
+    assert metric("hop_seconds_count", connection="1.5 s") == 1
+    assert 1.49 <= metric("hop_seconds_sum", connection="1.5 s") <= waits[0] + 0.01
     assert not in_flight
 
 

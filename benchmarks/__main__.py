@@ -1,8 +1,9 @@
 """`make bench`, or `python -m benchmarks [ROW]...`."""
 
+import asyncio
 import gc
 import tempfile
-from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -10,61 +11,58 @@ import typer
 import uvloop
 
 from benchmarks import books, confirmations, hops, isolation, overload, whole_life, wide
-from benchmarks.measuring import judge
-from benchmarks.site import Site, open_site
+from benchmarks.site import fresh_site
 from benchmarks.wide.stopwatch import report
 
-# Run at both sizes. Each returns Dialpay's rate, for comparing the two.
-AT_EACH_SIZE: dict[str, Callable[[Site, int], Awaitable[float]]] = {
-    "hops": hops.example_flow,
-    "spread": confirmations.spread,
-    "one-merchant": confirmations.one_merchant,
-    "lone": confirmations.lone,
-    "api": confirmations.api,
-    "hanging": isolation.hanging_provider,
-    "life": whole_life.life,
+_COMPARISONS = {
+    "hops": hops.EXAMPLE_FLOW,
+    "spread": confirmations.SPREAD,
+    "one-merchant": confirmations.ONE_MERCHANT,
+    "lone": confirmations.LONE,
+    "api": confirmations.API,
+    "hanging": isolation.HANGING_PROVIDER,
+    "life": whole_life.LIFE,
 }
-ROWS = [*AT_EACH_SIZE, "overload", "memory", "wide"]
+ROWS = [*_COMPARISONS, "traffic", "overload", "memory", "wide"]
 
 
 async def _run(
-    directory: Path, size: books.Size, rows: list[str], rounds: int, soak_s: int
-) -> tuple[dict[str, float], dict[str, float]]:
-    """The rate of each row that has one, and the figures of `wide`."""
-    print(f"\n## {size.payers:,} payers, {size.past_payments:,} past payments", flush=True)
-    async with open_site(directory / str(size.payers), size) as site:
+    directory: Path, sizes: list[books.Size], row: str, rounds: int, soak_s: int
+) -> None:
+    async with AsyncExitStack() as cleanup:
+        wanted = sizes[:1] if row in ("overload", "memory") else sizes
+        sites = [await cleanup.enter_async_context(fresh_site(directory, size)) for size in wanted]
         gc.freeze()
-        rates = {row: await run(site, rounds) for row, run in AT_EACH_SIZE.items() if row in rows}
-        if "overload" in rows:
-            await overload.overload(site)
-        if "memory" in rows:
-            await whole_life.memory(site, soak_s)
-        figures = await wide.measure(site) if "wide" in rows else {}
-        await site.verify()
-        print("\nThe books are sound.")
-    return rates, figures
+        match row:
+            case "traffic":
+                for site in sites:
+                    await whole_life.traffic(site)
+            case "overload":
+                await overload.overload(sites[0])
+            case "memory":
+                await whole_life.memory(sites[0], soak_s)
+            case "wide":
+                report(*[await wide.measure(site) for site in sites])
+            case _:
+                await _COMPARISONS[row].run(sites, rounds)
+        await asyncio.gather(*(site.verify() for site in sites))
+        print("\nThe books are sound.", flush=True)
 
 
 def main(
     rows: Annotated[list[str] | None, typer.Argument(help=f"Of {', '.join(ROWS)}.")] = None,
     rounds: int = 5,
-    tenfold: Annotated[bool, typer.Option(help="Repeat with ten times the stored data.")] = True,
+    tenfold: Annotated[bool, typer.Option(help="Also run with ten times the stored data.")] = True,
     soak: Annotated[int, typer.Option(help="Seconds of load for the memory row.")] = 600,
     keep: Annotated[Path | None, typer.Option(help="Keep the filled databases here.")] = None,
 ) -> None:
     rows = rows or ROWS
     if unknown := set(rows) - set(ROWS):
         raise typer.BadParameter(f"no such row: {', '.join(unknown)}")
+    sizes = [books.USUAL, books.TENFOLD] if tenfold else [books.USUAL]
     with tempfile.TemporaryDirectory(prefix="dialpay-bench-") as scratch:
-        directory = keep or Path(scratch)
-        usual, figures = uvloop.run(_run(directory, books.USUAL, rows, rounds, soak))
-        again, large_figures = [row for row in rows if row in usual or row == "wide"], None
-        if tenfold and again:
-            large, large_figures = uvloop.run(_run(directory, books.TENFOLD, again, rounds, soak))
-            for row, rate in usual.items():
-                judge(f"{row}, tenfold against usual", large[row] / rate, 0.8)
-        if figures:
-            report(figures, large_figures)
+        for row in rows:
+            uvloop.run(_run(keep or Path(scratch), sizes, row, rounds, soak))
 
 
 app = typer.Typer(pretty_exceptions_enable=False, add_completion=False)

@@ -61,6 +61,10 @@ async def fill(core: Core, db: Database, size: Size) -> None:
         payees = [pick.randrange(2, size.merchants) * pick.randrange(2) for _ in range(daily)]
         await _add_history(db, days_ago, pick.sample(range(1, size.payers), daily), payees)
     await db.pool.execute("ALTER TABLE postings ALTER created_at SET DEFAULT now()")
+    await settle(db)
+
+
+async def settle(db: Database) -> None:
     await db.pool.execute("VACUUM ANALYZE")
     await db.pool.execute("CHECKPOINT")
 

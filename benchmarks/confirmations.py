@@ -1,10 +1,12 @@
 """Wallet confirmations, in the core and through the payer API."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from functools import partial
 
 from benchmarks import books, usual_transaction
-from benchmarks.measuring import Round, WrongAnswer, compare, drive, judge
+from benchmarks.measuring import Contenders, Round, WrongAnswer, drive
+from benchmarks.rows import Row
 from benchmarks.site import Site
 from benchmarks.wire import bearer, connected
 from payments import paying
@@ -13,7 +15,7 @@ CALLERS = 256
 _POOL_SIZES = (2, 4, 8, 16, 32)
 _FAST_ROUND = 20_000
 _SLOW_ROUND = 3_000
-_LONE_ROUND = 500
+_LONE_ROUND = 300
 _BASELINE = "One transaction per payment"
 
 
@@ -69,47 +71,33 @@ async def _best_baseline(
     return f"{_BASELINE}, pool of {best}", partial(baseline, _SLOW_ROUND, CALLERS, best)
 
 
-async def spread(site: Site, rounds: int) -> float:
-    name, baseline = await _best_baseline(site, one_merchant=False)
-    product = partial(in_core, site, _FAST_ROUND, CALLERS, one_merchant=False)
-    ours, theirs = await compare(
-        "Confirmations in the core, many merchants", {"Dialpay": product, name: baseline}, rounds
-    )
-    judge("Ratio", ours.per_second / theirs.per_second, 5)
-    return ours.per_second
+@asynccontextmanager
+async def _crowd(site: Site, *, one_merchant: bool) -> AsyncIterator[Contenders]:
+    name, baseline = await _best_baseline(site, one_merchant=one_merchant)
+    product = partial(in_core, site, _FAST_ROUND, CALLERS, one_merchant=one_merchant)
+    yield {"Dialpay": product, name: baseline}
 
 
-async def one_merchant(site: Site, rounds: int) -> float:
-    name, baseline = await _best_baseline(site, one_merchant=True)
-    product = partial(in_core, site, _FAST_ROUND, CALLERS, one_merchant=True)
-    ours, theirs = await compare(
-        "Confirmations in the core, one merchant with a fee",
-        {"Dialpay": product, name: baseline},
-        rounds,
-    )
-    judge("Ratio", ours.per_second / theirs.per_second, 8)
-    return ours.per_second
-
-
-async def lone(site: Site, rounds: int) -> float:
-    contenders = {
+@asynccontextmanager
+async def _alone(site: Site) -> AsyncIterator[Contenders]:
+    yield {
         "Dialpay": partial(in_core, site, _LONE_ROUND, 1, one_merchant=False),
         _BASELINE: partial(by_baseline, site, _LONE_ROUND, 1, 1, one_merchant=False),
     }
-    ours, theirs = await compare("One confirmation on an idle system", dict(contenders), rounds)
-    judge("Latency ratio", ours.percentile_ms(0.5) / theirs.percentile_ms(0.5), 1, at_most=True)
-    return ours.per_second
 
 
-async def api(site: Site, rounds: int) -> float:
+@asynccontextmanager
+async def _through_api(site: Site) -> AsyncIterator[Contenders]:
     name, baseline = await _best_baseline(site, one_merchant=True)
     # The baseline leaves its outbox rows unsent, so the gateway's workers are off too.
     async with site.gateway("--no-workers"):
         product = partial(over_http, site, _FAST_ROUND // 2, CALLERS)
-        ours, theirs = await compare(
-            "Confirmations through the payer API, one merchant",
-            {"Dialpay over HTTP": product, f"{name}, no HTTP": baseline},
-            rounds,
-        )
-    judge("Ratio", ours.per_second / theirs.per_second, 2)
-    return ours.per_second
+        yield {"Dialpay over HTTP": product, f"{name}, no HTTP": baseline}
+
+
+SPREAD = Row("Confirmations in the core, many merchants", partial(_crowd, one_merchant=False), 5)
+ONE_MERCHANT = Row(
+    "Confirmations in the core, one merchant with a fee", partial(_crowd, one_merchant=True), 8
+)
+LONE = Row("One confirmation on an idle system", _alone, 1, percentile=0.5, turns_per_round=3)
+API = Row("Confirmations through the payer API, one merchant", _through_api, 2)

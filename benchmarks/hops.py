@@ -15,14 +15,16 @@ from time import perf_counter
 from urllib.parse import quote, urlsplit
 
 from benchmarks import books
-from benchmarks.measuring import Round, WrongAnswer, compare, judge
+from benchmarks.measuring import Contenders, Round, WrongAnswer
+from benchmarks.rows import Row
 from benchmarks.site import Site, free_port, serving
 from benchmarks.wire import Wire, connected
 from gateway.cli.embedded import valkey_program
 
 CALLERS = 128
 FORM = "Content-Type: application/x-www-form-urlencoded\r\n"
-_ROUND_S = 3
+_ROUND_S = 1
+_CPUS = sorted(os.sched_getaffinity(0))
 _SOURCES = Path(__file__).with_name("peers")
 _INSTALLED = Path(__file__).with_name(".peers")
 _NODE_PEERS = ("ussd-builder@1.3.2", "express@5", "redis@6")
@@ -90,14 +92,13 @@ def _install_peers() -> None:
 def _pinned(site: Site, cpu: int) -> Iterator[None]:
     valkey = site.servers.valkey.process
     pids = (0, valkey.pid) if valkey else (0,)
-    before = os.sched_getaffinity(0)
     try:
         for pid in pids:
             os.sched_setaffinity(pid, {cpu})
         yield
     finally:
         for pid in pids:
-            os.sched_setaffinity(pid, before)
+            os.sched_setaffinity(pid, _CPUS)
 
 
 @asynccontextmanager
@@ -124,9 +125,10 @@ async def _anysd(site: Site, cpu: int) -> AsyncIterator[int]:
             store.terminate()
 
 
-async def example_flow(site: Site, rounds: int) -> float:
+@asynccontextmanager
+async def _servers(site: Site) -> AsyncIterator[Contenders]:
     _install_peers()
-    other_cpu, cpu = sorted(os.sched_getaffinity(0))[-2:]
+    other_cpu, cpu = _CPUS[-2:]
     async with AsyncExitStack() as cleanup:
         enter = cleanup.enter_async_context
         cleanup.enter_context(_pinned(site, other_cpu))
@@ -142,15 +144,12 @@ async def example_flow(site: Site, rounds: int) -> float:
         bare = [sys.executable, str(_SOURCES / "bare_aiohttp.py"), str(bare_port)]
         await enter(serving(bare, bare_port, cpu=cpu))
         anysd_port = await enter(_anysd(site, cpu))
-        ours, builder, *_ = await compare(
-            "USSD hops of the example flow",
-            {
-                "Dialpay": partial(dial, site.port, ussd_path(site)),
-                "ussd-builder, Express, Redis": partial(dial, node_port, "/ussd"),
-                "anysd, gunicorn, Redis": partial(dial, anysd_port, "/ussd", 1),
-                "Bare aiohttp, no store": partial(dial, bare_port, "/ussd"),
-            },
-            rounds,
-        )
-    judge("Ratio to ussd-builder", ours.per_second / builder.per_second, 2)
-    return ours.per_second
+        yield {
+            "Dialpay": partial(dial, site.port, ussd_path(site)),
+            "ussd-builder, Express, Redis": partial(dial, node_port, "/ussd"),
+            "anysd, gunicorn, Redis": partial(dial, anysd_port, "/ussd"),
+            "Bare aiohttp, no store": partial(dial, bare_port, "/ussd"),
+        }
+
+
+EXAMPLE_FLOW = Row("USSD hops of the example flow", _servers, 2, turns_per_round=3)

@@ -3,11 +3,14 @@
 import asyncio
 import re
 import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import partial
 from time import perf_counter
 
 from benchmarks import books
-from benchmarks.measuring import Round, WrongAnswer, compare, judge
+from benchmarks.measuring import Contenders, Round, WrongAnswer
+from benchmarks.rows import Row
 from benchmarks.site import Site
 from benchmarks.wire import bearer, connected
 
@@ -26,18 +29,13 @@ async def _until(site: Site, query: str) -> None:
 
 
 async def _wallet_payments(site: Site, *, hanging: int) -> Round:
-    await _until(
-        site,
-        "SELECT NOT EXISTS (SELECT FROM requests WHERE status = 'processing')"
-        " AND NOT EXISTS (SELECT FROM outbox) AND NOT EXISTS (SELECT FROM deliveries)",
-    )
     items = await site.pending(_PAYMENTS_PER_S * _SECONDS, one_merchant=False)
     latencies: list[float] = []
     async with connected(site.port, 500) as wire:
 
         async def ask_stranger(number: int) -> None:
             headers = (
-                f"{bearer(books.token('merchant', 1))}Idempotency-Key: {secrets.token_hex()}\r\n"
+                f"{bearer(books.token('merchant', 2))}Idempotency-Key: {secrets.token_hex()}\r\n"
             )
             body = f'{{"msisdn": "+2547201{number:05}", "amount": "150", "currency": "KES"}}'
             await wire.call("POST", "/v1/payment-requests", headers, body, b'"processing"')
@@ -63,25 +61,32 @@ async def _wallet_payments(site: Site, *, hanging: int) -> Round:
     in_flight = _IN_FLIGHT.search(metrics)
     if hanging and not (in_flight and int(in_flight[1]) >= hanging):
         raise WrongAnswer(f"{hanging} provider calls were not in flight")
-    return Round(perf_counter() - started, latencies)
+    measured = Round(perf_counter() - started, latencies)
+    await _until(
+        site,
+        "SELECT NOT EXISTS (SELECT FROM requests WHERE status = 'processing')"
+        " AND NOT EXISTS (SELECT FROM outbox) AND NOT EXISTS (SELECT FROM deliveries)",
+    )
+    return measured
 
 
-async def hanging_provider(site: Site, rounds: int) -> float:
+@asynccontextmanager
+async def _slow_mpesa(site: Site) -> AsyncIterator[Contenders]:
     faults = site.world.services["mpesa"].faults
-    await site.db.pool.execute("TRUNCATE outbox")
+    payments = partial(_wallet_payments, site)
     # By default a provider gets 64 calls at once, which would be an easier test.
     async with site.gateway(settlement={"concurrency": HANGING_CALLS}):
         faults.set(slow_s=_HANG_S)
-        disturbed, calm = await compare(
-            f"Wallet payments at {_PAYMENTS_PER_S} a second, with the workers on",
-            {
-                f"{HANGING_CALLS} provider calls hang": partial(
-                    _wallet_payments, site, hanging=HANGING_CALLS
-                ),
-                "No provider calls": partial(_wallet_payments, site, hanging=0),
-            },
-            rounds,
-        )
+        yield {
+            f"{HANGING_CALLS} provider calls hang": partial(payments, hanging=HANGING_CALLS),
+            "No provider calls": partial(payments, hanging=0),
+        }
         faults.set(slow_s=0)
-    judge("p99 ratio", disturbed.percentile_ms(0.99) / calm.percentile_ms(0.99), 1.5, at_most=True)
-    return 1000 / disturbed.percentile_ms(0.99)
+
+
+HANGING_PROVIDER = Row(
+    f"Wallet payments at {_PAYMENTS_PER_S} a second, with the workers on",
+    _slow_mpesa,
+    1 / 1.5,
+    percentile=0.99,
+)

@@ -1,4 +1,4 @@
-"""Alternating rounds, and the table that reports them."""
+"""Rounds of load, and the figures that report them."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
@@ -63,22 +63,11 @@ async def drive(work: Callable[[T], Awaitable[None]], items: Iterable[T], caller
     return Round(perf_counter() - started, latencies)
 
 
-async def compare(
-    title: str, contenders: dict[str, Callable[[], Awaitable[Round]]], rounds: int
-) -> list[Result]:
-    """After a warm-up each, the contenders take turns, so that drift hits them alike."""
-    results = [Result(name, []) for name in contenders]
-    for turn in range(rounds + 1):
-        for result in results:
-            measured = await contenders[result.name]()
-            if turn:
-                result.rounds.append(measured)
-    print(f"\n### {title}\n\n| | per second | spread | p50 ms | p99 ms |\n|---|--:|--:|--:|--:|")
-    print(*results, sep="\n", flush=True)
-    return results
+Contenders = dict[str, Callable[[], Awaitable[Round]]]
 
 
 def judge(what: str, value: float, target: float, *, at_most: bool = False) -> None:
     met = value <= target if at_most else value >= target
     bound = "at most" if at_most else "at least"
-    print(f"\n{what}: {value:.2f} (target {bound} {target:g}: {'met' if met else 'MISSED'})")
+    verdict = "met" if met else "MISSED"
+    print(f"\n{what}: {value:.2f} (target {bound} {target:.3g}: {verdict})", flush=True)

@@ -36,7 +36,7 @@ class _Crowd:
         await asyncio.gather(self._create(payer), self._dial(payer))
 
     async def _create(self, payer: int) -> None:
-        merchant = books.token("merchant", 1 + payer % 1000)
+        merchant = books.token("merchant", 2 + payer % 1000)
         headers = f"{bearer(merchant)}Idempotency-Key: {secrets.token_hex()}\r\n"
         number = books.msisdn(self._site.size.payers - 1 - payer % 1000)
         body = f'{{"msisdn": "{number}", "amount": "1", "currency": "KES", "expires_in": 60}}'
@@ -61,7 +61,7 @@ class _Crowd:
 
 async def _payers_with_a_request(site: Site, taken: list[int], count: int) -> list[int]:
     payers = [taken.pop() for _ in range(count)]
-    await books.add_pending(site.db, payers, [1] * count)
+    await books.add_pending(site.db, payers, [2] * count)
     return payers
 
 
@@ -81,7 +81,6 @@ async def overload(site: Site) -> None:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65_536), most_files))
     unused = site.pick.sample(range(site.size.payers - 1000), 90_000)
-    await site.db.pool.execute("TRUNCATE outbox")
     async with site.gateway() as gateway:
         await _calm_rate(site, unused)
         capacity = await _calm_rate(site, unused)
@@ -97,9 +96,7 @@ async def overload(site: Site) -> None:
                 arrivals.create_task(crowd.arrive(payer))
             offered = len(payers) / (perf_counter() - started)
         afterwards = await _calm_rate(site, unused)
-    # Later rows expect payers with nothing waiting.
-    await site.db.value("UPDATE requests SET status = 'cancelled' WHERE status = 'pending'")
-    print(f"\n### Overload: {offered:,.0f} arrivals a second against a capacity of {capacity:,.0f}")
+    print(f"\n## Overload: {offered:,.0f} arrivals a second against a capacity of {capacity:,.0f}")
     print("\n| Ending | count | p50 ms | p99 ms |\n|---|--:|--:|--:|")
     for ending, seconds in sorted(crowd.endings.items()):
         spread = Round(_SECONDS, seconds).percentile_ms

@@ -3,8 +3,10 @@
 import asyncio
 import os
 import random
+import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
@@ -115,8 +117,24 @@ class Site:
 
 
 @asynccontextmanager
-async def open_site(directory: Path, size: books.Size) -> AsyncIterator[Site]:
-    """A directory that is already filled is used as it is."""
+async def fresh_site(directory: Path, size: books.Size) -> AsyncIterator[Site]:
+    """A copy of a database that is filled once, so that no row inherits another's payments."""
+    filled = directory / str(size.payers)
+    directory.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=directory) as scratch:
+        copy = Path(scratch, "site")
+        if not filled.exists():
+            async with _open_site(copy, size) as site:
+                await books.fill(site.core, site.db, size)
+            copy.rename(filled)
+        shutil.copytree(filled, copy)
+        os.sync()  # Or the copy would be written out during the first rounds.
+        async with _open_site(copy, size) as site:
+            yield site
+
+
+@asynccontextmanager
+async def _open_site(directory: Path, size: books.Size) -> AsyncIterator[Site]:
     async with AsyncExitStack() as cleanup:
         enter = cleanup.enter_async_context
         servers = cleanup.enter_context(embedded_servers(directory))
@@ -130,6 +148,4 @@ async def open_site(directory: Path, size: books.Size) -> AsyncIterator[Site]:
         core = await enter(open_core(settings, await enter(connect_redis(settings))))
         db = await Database.connect(url, 2, statement_timeout_s=None)
         cleanup.push_async_callback(db.close)
-        if not await db.value("SELECT true FROM merchants LIMIT 1"):
-            await books.fill(core, db, size)
         yield Site(size, servers, world, port, values, core, db, directory)

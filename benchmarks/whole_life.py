@@ -13,7 +13,8 @@ from aiohttp import web
 
 from benchmarks import books
 from benchmarks.hops import FORM, example_dialogue, hop_form, ussd_path
-from benchmarks.measuring import Round, WrongAnswer, compare, drive, judge
+from benchmarks.measuring import Contenders, Round, WrongAnswer, drive, judge
+from benchmarks.rows import Row
 from benchmarks.site import Site, free_port
 from benchmarks.wire import Wire, bearer, connected
 from gateway.cli.redis import connect_redis
@@ -98,41 +99,44 @@ async def _counting_proxy(site: Site, counts: _Counts) -> AsyncIterator[str]:
         yield f"{site.servers.database_url()}&port=5433"
 
 
-async def life(site: Site, rounds: int) -> float:
+@asynccontextmanager
+async def _working_gateway(site: Site) -> AsyncIterator[Contenders]:
     counts = _Counts()
-    await site.db.pool.execute("TRUNCATE outbox")
-    async with _shop(site, counts):
-        async with site.gateway():
-            [ours] = await compare(
-                "A payment's whole life: create, prompt, three hops, two receipts, webhook",
-                {"Dialpay": partial(_payments, site, counts, _ROUND)},
-                rounds,
-            )
-        async with _counting_proxy(site, counts) as url, site.gateway(database_url=url):
-            await _payments(site, counts, _ROUND // 3)
-            counts.round_trips = counts.database_bytes = 0
-            wal = await site.db.value("SELECT pg_current_wal_lsn()::text")
-            await _payments(site, counts, _ROUND)
-            trips, sent = counts.round_trips, counts.database_bytes
+    async with _shop(site, counts), site.gateway():
+        yield {"Dialpay": partial(_payments, site, counts, _ROUND)}
+
+
+LIFE = Row("A whole life: create, prompt, three hops, two receipts, webhook", _working_gateway)
+
+
+async def traffic(site: Site) -> None:
+    counts = _Counts()
+    async with (
+        _shop(site, counts),
+        _counting_proxy(site, counts) as url,
+        site.gateway(database_url=url),
+    ):
+        await _payments(site, counts, _ROUND // 3)
+        counts.round_trips = counts.database_bytes = 0
+        wal = await site.db.value("SELECT pg_current_wal_lsn()::text")
+        await _payments(site, counts, _ROUND)
+        trips, sent = counts.round_trips, counts.database_bytes
     logged = await site.db.value("SELECT pg_current_wal_lsn() - $1::text::pg_lsn", wal)
     print(
-        f"\nPer payment: {trips / _ROUND:.1f} database round trips, {sent / _ROUND:,.0f} bytes"
-        f" to and from it, {logged / _ROUND:,.0f} bytes of write-ahead log"
+        f"\nPer payment, with {site.size.payers:,} payers: {trips / _ROUND:.1f} database round"
+        f" trips, {sent / _ROUND:,.0f} bytes to and from it, {logged / _ROUND:,.0f} bytes of"
+        " write-ahead log"
     )
-    return ours.per_second
 
 
 async def memory(site: Site, seconds: float) -> None:
     """The gateway's resident memory through a soak of whole payments and example dialogues."""
     counts = _Counts()
-    await site.db.pool.execute("TRUNCATE outbox")
     async with (
         _shop(site, counts),
         site.gateway() as gateway,
         connect_redis(site.core.settings) as redis,
     ):
-        # Valkey otherwise frees the keys in the background, after the reading below.
-        await redis.execute_command("FLUSHALL", "SYNC")  # type: ignore[no-untyped-call]
         empty = (await redis.info("memory"))["used_memory"]
         async with connected(site.port, _CALLERS) as wire:
             unfinished = range(20_000)
@@ -147,7 +151,7 @@ async def memory(site: Site, seconds: float) -> None:
             samples.append(psutil.Process(gateway.pid).memory_info().rss / _MEGABYTE)
     fifths = ", ".join(f"{samples[len(samples) * n // 5 - 1]:.0f}" for n in range(1, 6))
     print(
-        f"\n### Memory through {seconds:.0f} s and {counts.webhooks:,} payments\n"
+        f"\n## Memory through {seconds:.0f} s and {counts.webhooks:,} payments\n"
         f"\nMB after each fifth: {fifths}"
     )
     judge("Most MB in the gateway", max(samples), 150, at_most=True)

@@ -15,10 +15,8 @@ from gateway.cli.process import run_process
 from simulators.server import loopback_socket
 
 
-async def _untouched_payers(site: Site) -> Callable[[int], list[int]]:
-    """Hands out payers whom neither this run nor an earlier one on this database has used."""
-    runs = await site.db.value("SELECT count(*) FROM console_users WHERE role = 'operator'")
-    numbers = iter(range(10 + runs * 5_000 % (site.size.payers - 5_000), site.size.payers))
+def _untouched_payers(site: Site) -> Callable[[int], list[int]]:
+    numbers = iter(range(10, site.size.payers))
     return lambda count: list(islice(numbers, count))
 
 
@@ -55,10 +53,9 @@ async def _name_unreached(site: Site, caller: Caller) -> None:
 
 
 async def measure(site: Site) -> dict[str, float]:
-    await surroundings.ensure(site.db, site.size)
-    await workers.forget_messages(site)
-    await site.db.value("DELETE FROM allowances")
-    watch, fresh = Stopwatch(), await _untouched_payers(site)
+    await surroundings.add(site.db, site.size)
+    await books.settle(site.db)
+    watch, fresh = Stopwatch(), _untouched_payers(site)
     [payer] = fresh(1)
     await workers.idle(site, watch)
     async with ClientSession(site.world.gateway_url, cookie_jar=DummyCookieJar()) as client:

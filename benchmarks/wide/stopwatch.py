@@ -62,7 +62,7 @@ class Stopwatch:
         self.figures[f"{name}, peak MB"] = peak / _MEGABYTE
 
 
-def report(usual: dict[str, float], tenfold: dict[str, float] | None) -> None:
+def report(usual: dict[str, float], tenfold: dict[str, float] | None = None) -> None:
     print("\n## Everything else\n\n| | usual | tenfold | ratio |\n|---|--:|--:|--:|")
     for name, figure in usual.items():
         beside = f"{tenfold[name]:,.1f} | {tenfold[name] / figure:.1f}" if tenfold else " | "

@@ -70,10 +70,3 @@ async def add(db: Database, size: books.Size) -> None:
         " SELECT 'hook_' || id, id, 'https://shop.example/hooks', false, '' FROM merchants"
         " ON CONFLICT DO NOTHING"
     )
-
-
-async def ensure(db: Database, size: books.Size) -> None:
-    if not await db.value("SELECT true FROM links WHERE code = 'old1'"):
-        await add(db, size)
-        await db.pool.execute("VACUUM ANALYZE")
-        await db.pool.execute("CHECKPOINT")

@@ -30,21 +30,21 @@ async def in_core(site: Site, count: int, callers: int, *, one_merchant: bool) -
     return await drive(pay, await site.pending(count, one_merchant=one_merchant), callers)
 
 
-async def by_baseline(
+@asynccontextmanager
+async def _baseline(
     site: Site, count: int, callers: int, pool_size: int, *, one_merchant: bool
-) -> Round:
-    pool = await usual_transaction.open_pool(site.servers.database_url(), pool_size)
+) -> AsyncIterator[Callable[[], Awaitable[Round]]]:
+    """Its connections stay open and warm between rounds, as Dialpay's do."""
 
     async def pay(item: tuple[int, str]) -> None:
         await usual_transaction.pay(site.core, pool, books.payer_id(item[0]), item[1], books.PIN)
 
-    try:
-        warm_up = pool_size * 10
-        items = await site.pending(warm_up + count, one_merchant=one_merchant)
-        await drive(pay, items[:warm_up], pool_size)
-        return await drive(pay, items[warm_up:], callers)
-    finally:
-        await pool.close()
+    async def one_round(count: int = count) -> Round:
+        return await drive(pay, await site.pending(count, one_merchant=one_merchant), callers)
+
+    async with await usual_transaction.open_pool(site.servers.database_url(), pool_size) as pool:
+        await one_round(pool_size * 20)
+        yield one_round
 
 
 async def over_http(site: Site, count: int, callers: int) -> Round:
@@ -62,37 +62,36 @@ async def over_http(site: Site, count: int, callers: int) -> Round:
         return await drive(pay, items, callers)
 
 
-async def _best_baseline(
-    site: Site, *, one_merchant: bool
-) -> tuple[str, Callable[[], Awaitable[Round]]]:
-    baseline = partial(by_baseline, site, one_merchant=one_merchant)
-    rates = {size: (await baseline(1_500, CALLERS, size)).per_second for size in _POOL_SIZES}
+@asynccontextmanager
+async def _best_baseline(site: Site, *, one_merchant: bool) -> AsyncIterator[Contenders]:
+    rates = {}
+    for size in _POOL_SIZES:
+        async with _baseline(site, _SLOW_ROUND, CALLERS, size, one_merchant=one_merchant) as trial:
+            rates[size] = (await trial()).per_second
     best = max(rates, key=rates.__getitem__)
-    return f"{_BASELINE}, pool of {best}", partial(baseline, _SLOW_ROUND, CALLERS, best)
+    async with _baseline(site, _SLOW_ROUND, CALLERS, best, one_merchant=one_merchant) as baseline:
+        yield {f"{_BASELINE}, pool of {best}": baseline}
 
 
 @asynccontextmanager
 async def _crowd(site: Site, *, one_merchant: bool) -> AsyncIterator[Contenders]:
-    name, baseline = await _best_baseline(site, one_merchant=one_merchant)
-    product = partial(in_core, site, _FAST_ROUND, CALLERS, one_merchant=one_merchant)
-    yield {"Dialpay": product, name: baseline}
+    async with _best_baseline(site, one_merchant=one_merchant) as baseline:
+        product = partial(in_core, site, _FAST_ROUND, CALLERS, one_merchant=one_merchant)
+        yield {"Dialpay": product, **baseline}
 
 
 @asynccontextmanager
 async def _alone(site: Site) -> AsyncIterator[Contenders]:
-    yield {
-        "Dialpay": partial(in_core, site, _LONE_ROUND, 1, one_merchant=False),
-        _BASELINE: partial(by_baseline, site, _LONE_ROUND, 1, 1, one_merchant=False),
-    }
+    async with _baseline(site, _LONE_ROUND, 1, 1, one_merchant=False) as baseline:
+        product = partial(in_core, site, _LONE_ROUND, 1, one_merchant=False)
+        yield {"Dialpay": product, _BASELINE: baseline}
 
 
 @asynccontextmanager
 async def _through_api(site: Site) -> AsyncIterator[Contenders]:
-    name, baseline = await _best_baseline(site, one_merchant=True)
     # The baseline leaves its outbox rows unsent, so the gateway's workers are off too.
-    async with site.gateway("--no-workers"):
-        product = partial(over_http, site, _FAST_ROUND // 2, CALLERS)
-        yield {"Dialpay over HTTP": product, f"{name}, no HTTP": baseline}
+    async with _best_baseline(site, one_merchant=True) as baseline, site.gateway("--no-workers"):
+        yield {"Dialpay over HTTP": partial(over_http, site, _FAST_ROUND // 2, CALLERS), **baseline}
 
 
 SPREAD = Row("Confirmations in the core, many merchants", partial(_crowd, one_merchant=False), 5)

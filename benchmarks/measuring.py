@@ -70,4 +70,4 @@ def judge(what: str, value: float, target: float, *, at_most: bool = False) -> N
     met = value <= target if at_most else value >= target
     bound = "at most" if at_most else "at least"
     verdict = "met" if met else "MISSED"
-    print(f"\n{what}: {value:.2f} (target {bound} {target:.3g}: {verdict})", flush=True)
+    print(f"\n{what}: {value:.2f} (target {bound} {round(target, 2):g}: {verdict})", flush=True)

@@ -35,6 +35,8 @@ services:
 
   postgres:
     image: postgres:18
+    # As benchmarked. docs/performance.md says when to raise them.
+    command: [postgres, -c, shared_buffers=512MB, -c, max_wal_size=2GB]
     environment:
       POSTGRES_USER: dialpay
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?}

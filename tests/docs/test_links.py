@@ -28,7 +28,9 @@ def test_links_between_pages_resolve():
 
 
 def test_pages_that_the_source_names_exist():
-    sources = [*ROOT.glob("[!.t]*/**/*.py"), *ROOT.glob("config/*.toml"), *ROOT.glob("deploy/*.*")]
+    # `make bench` installs other people's code in benchmarks/.peers.
+    code = [path for path in ROOT.glob("[!.t]*/**/*.py") if ".peers" not in path.parts]
+    sources = [*code, *ROOT.glob("config/*.toml"), *ROOT.glob("deploy/*.*")]
     named = {name for path in sources for name in re.findall(r"docs/[\w/-]+\.md", path.read_text())}
     assert named
     assert [name for name in sorted(named) if not (ROOT / name).exists()] == []

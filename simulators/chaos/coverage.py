@@ -20,12 +20,12 @@ FAULTS = (
     *(REPEATED_HOP, REPEATED_CALL, REPEATED_FORM, SECOND_ANSWER),
 )
 # If one of these is never heard, its wording has probably changed and is no longer understood.
+# Only answers that every run brings are listed: timing decides whether a page ever shows a payment
+# under way, or a decline meets one of the few payments whose failure is sent by SMS.
 _HEARD = (
     *(("API", "in", claim) for claim in ("won", "moved", "never", "try failed", "unknown")),
     *(("screen", "in", claim) for claim in ("won", "moved", "accepted")),
-    # On a slow machine a payment is over before any page can show it under way.
-    ("page", "in", "moved"),
-    *(("SMS", "in", claim) for claim in ("moved", "never")),
+    *(("page", "in", "moved"), ("SMS", "in", "moved")),
     *(("webhook", "in", claim) for claim in ("moved", "never", "try failed")),
     *(("SMS", "out", "moved"), ("webhook", "out", "moved"), ("screen", "out", "accepted")),
 )

@@ -10,7 +10,7 @@ from simulators.chaos.workload import number_of
 _AMOUNT = re.compile(r"\b(?:KES|UGX|TZS|USD) ([0-9][0-9,]*)")
 _RECEIPT = re.compile(r"[Rr]eceipt ([0-9A-Z]{10})\b")
 # The first that matches decides.
-_PHRASES: tuple[tuple[str, Direction, Claim], ...] = (
+PHRASES: tuple[tuple[str, Direction, Claim], ...] = (
     (r"^Paid |^Added |^Received |already paid", "in", "moved"),
     (r"^Paying .* Approve it", "in", "accepted"),
     (r"is being paid", "in", "nothing"),
@@ -21,7 +21,7 @@ _PHRASES: tuple[tuple[str, Direction, Claim], ...] = (
     (r"has refunded you|has been sent to you", "out", "moved"),
     (r"was not sent", "out", "never"),
 )
-_READINGS = [(re.compile(phrase), direction, claim) for phrase, direction, claim in _PHRASES]
+_READINGS = [(re.compile(phrase), direction, claim) for phrase, direction, claim in PHRASES]
 _BY_STATUS: dict[str, Claim] = {
     **dict.fromkeys(["paid", "succeeded", "already_paid"], "moved"),
     **dict.fromkeys(["declined", "cancelled", "expired", "failed"], "never"),

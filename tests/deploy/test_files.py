@@ -33,14 +33,25 @@ def labels_by_series():
         if isinstance(metric, ByScreen)
         for family in metric.collect()
     }
-    return by_screen | {
-        metric._name + suffix: {
-            "le",
-            *(re.sub("^job$", "exported_job", n) for n in metric._labelnames),
-        }
-        for metric in REGISTRY._collector_to_names
-        for suffix in _SERIES.get(getattr(metric, "_type", None), ())
+    # Dialpay's own collectors declare no labels, so theirs are read from a sample.
+    hop_seconds = {
+        sample.name: set(sample.labels)
+        for family in REGISTRY.collect()
+        if family.name == "dialpay_ussd_hop_seconds"
+        for sample in family.samples
     }
+    return (
+        by_screen
+        | hop_seconds
+        | {
+            metric._name + suffix: {
+                "le",
+                *(re.sub("^job$", "exported_job", n) for n in metric._labelnames),
+            }
+            for metric in REGISTRY._collector_to_names
+            for suffix in _SERIES.get(getattr(metric, "_type", None), ())
+        }
+    )
 
 
 async def test_alerts_and_the_dashboard_use_metrics_and_labels_that_exist(stack):

@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 
@@ -8,6 +9,7 @@ import pytest
 from menus.language import catalogue
 from simulators.chaos.browser import HEADINGS
 from simulators.chaos.checker import PROMISES
+from simulators.chaos.meanings import PHRASES
 from simulators.chaos.plan import BLOWS, make_plan
 from simulators.chaos.workload import MOST_PAYMENTS, ROUTES, Workload, number_of
 from tests.support.stack import DIALPAY
@@ -50,6 +52,11 @@ def test_ctrl_c_leaves_no_process_and_no_file(tmp_path):
 
 def test_the_headings_that_it_reads_are_the_checkouts_own():
     assert HEADINGS.keys() <= catalogue("sw").keys()
+
+
+def test_each_phrase_that_it_reads_is_one_of_the_gateways_own():
+    phrases = [phrase for either, *_ in PHRASES for phrase in either.split("|")]
+    assert [p for p in phrases if not any(re.search(p, text) for text in catalogue("sw"))] == []
 
 
 def planned(seed):

@@ -18,7 +18,8 @@ PLANTS = [
     ("check_then_act", BY_WALLET, 60, checker.ONCE, "money moved in 2 times: wallet, wallet"),
     ("unknown_treated_as_failed", BY_MOMO, 40, checker.FAILED_IS_FREE, "momo moved its money"),
     ("fresh_key_on_retry", BY_MOMO, 40, checker.ONCE, "2 times: momo, momo"),
-    ("answer_before_commit", BY_WALLET, 400, checker.PAID_SURVIVES, "does not bear out"),
+    # Shows only if a connection is cut just before a payment's own commit, and few cuts are.
+    ("answer_before_commit", BY_WALLET, 3_000, checker.PAID_SURVIVES, "does not bear out"),
 ]
 each_plant = pytest.mark.parametrize(
     ("bug", "route", "payments", "promise", "words"), PLANTS, ids=[plant[0] for plant in PLANTS]

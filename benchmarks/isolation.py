@@ -35,7 +35,7 @@ async def _wallet_payments(site: Site, *, hanging: int) -> Round:
 
         async def ask_stranger(number: int) -> None:
             headers = (
-                f"{bearer(books.token('merchant', 2))}Idempotency-Key: {secrets.token_hex()}\r\n"
+                f"{bearer(books.token('merchant', 1))}Idempotency-Key: {secrets.token_hex()}\r\n"
             )
             body = f'{{"msisdn": "+2547201{number:05}", "amount": "150", "currency": "KES"}}'
             await wire.call("POST", "/v1/payment-requests", headers, body, b'"processing"')
@@ -72,16 +72,14 @@ async def _wallet_payments(site: Site, *, hanging: int) -> Round:
 
 @asynccontextmanager
 async def _slow_mpesa(site: Site) -> AsyncIterator[Contenders]:
-    faults = site.world.services["mpesa"].faults
     payments = partial(_wallet_payments, site)
     # By default a provider gets 64 calls at once, which would be an easier test.
     async with site.gateway(settlement={"concurrency": HANGING_CALLS}):
-        faults.set(slow_s=_HANG_S)
+        site.world.services["mpesa"].faults.set(slow_s=_HANG_S)
         yield {
             f"{HANGING_CALLS} provider calls hang": partial(payments, hanging=HANGING_CALLS),
             "No provider calls": partial(payments, hanging=0),
         }
-        faults.set(slow_s=0)
 
 
 HANGING_PROVIDER = Row(

@@ -36,7 +36,7 @@ class _Crowd:
         await asyncio.gather(self._create(payer), self._dial(payer))
 
     async def _create(self, payer: int) -> None:
-        merchant = books.token("merchant", 2 + payer % 1000)
+        merchant = books.token("merchant", 1 + payer % 1000)
         headers = f"{bearer(merchant)}Idempotency-Key: {secrets.token_hex()}\r\n"
         number = books.msisdn(self._site.size.payers - 1 - payer % 1000)
         body = f'{{"msisdn": "{number}", "amount": "1", "currency": "KES", "expires_in": 60}}'
@@ -61,7 +61,7 @@ class _Crowd:
 
 async def _payers_with_a_request(site: Site, taken: list[int], count: int) -> list[int]:
     payers = [taken.pop() for _ in range(count)]
-    await books.add_pending(site.db, payers, [2] * count)
+    await books.add_pending(site.db, payers, [1] * count)
     return payers
 
 

@@ -247,13 +247,15 @@ async def test_the_app_installs_shows_pushes_and_signs_out(stack, browser):
     async def hand_over(containing):
         data = (await stack.inbox.wait_for(amina.msisdn, "push", containing))["data"]
         push = {"origin": stack.url, "registrationId": "0", "data": json.dumps(data)}
+        # Chromium can lose a notification if asked for its list while one is on its way up.
+        # The worker tells the page when it is up.
+        await page.evaluate(
+            "told = false; navigator.serviceWorker.onmessage = () => { told = true }; null"
+        )
         await devtools.send("ServiceWorker.deliverPushMessage", push)
-        expected = [[data["title"], data["body"], f"/app/#/requests/{request_id}"]]
-
-        async def shown():
-            return await notifications() == expected
-
-        await eventually(shown)
+        await eventually(lambda: page.evaluate("told"))
+        link = f"/app/#/requests/{request_id}"
+        assert await notifications() == [[data["title"], data["body"], link]]
 
     await devtools.send("ServiceWorker.enable")
     request_id = await shop.ask(amina.msisdn, description=MARKUP)

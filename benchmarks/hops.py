@@ -17,9 +17,10 @@ from urllib.parse import quote, urlsplit
 from benchmarks import books
 from benchmarks.measuring import Contenders, Round, WrongAnswer
 from benchmarks.rows import Row
-from benchmarks.site import Site, free_port, serving
+from benchmarks.site import Site, serving
 from benchmarks.wire import Wire, connected
 from gateway.cli.embedded import valkey_program
+from simulators.ports import reserved_port
 
 CALLERS = 128
 FORM = "Content-Type: application/x-www-form-urlencoded\r\n"
@@ -104,8 +105,8 @@ def _pinned(site: Site, cpu: int) -> Iterator[None]:
 @asynccontextmanager
 async def _anysd(site: Site, cpu: int) -> AsyncIterator[int]:
     """It reaches Redis only by TCP, so it gets a server of its own."""
-    port = free_port()
-    redis = {"host": "127.0.0.1", "port": free_port(), "db": 0, "password": secrets.token_hex()}
+    port = reserved_port()
+    redis = {"host": "127.0.0.1", "port": reserved_port(), "db": 0, "password": secrets.token_hex()}
     config = site.directory / "anysd.json"
     config.write_text(json.dumps({"development": {"redis": redis}}))
     valkey = f"bind 127.0.0.1\nport {redis['port']}\nrequirepass {redis['password']}\nsave ''\n"
@@ -133,7 +134,7 @@ async def _servers(site: Site) -> AsyncIterator[Contenders]:
         enter = cleanup.enter_async_context
         cleanup.enter_context(_pinned(site, other_cpu))
         await enter(site.gateway(cpu=cpu))
-        node_port, bare_port = free_port(), free_port()
+        node_port, bare_port = reserved_port(), reserved_port()
         socket = site.servers.socket_dir / "valkey.sock"
         node_env = os.environ | {
             "NODE_PATH": f"{_INSTALLED}/node_modules",

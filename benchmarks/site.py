@@ -23,16 +23,11 @@ from payments.core import Core, open_core
 from payments.database import Database
 from payments.migrations import migrate
 from payments.verify import verify
+from simulators.ports import reserved_port
 from simulators.server import loopback_socket, run_world
 from simulators.world import World
 
 _START_TIMEOUT_S = 60
-
-
-def free_port() -> int:
-    with loopback_socket() as probe:
-        port: int = probe.getsockname()[1]
-        return port
 
 
 @dataclass(frozen=True)
@@ -138,7 +133,7 @@ async def _open_site(directory: Path, size: books.Size) -> AsyncIterator[Site]:
     async with AsyncExitStack() as cleanup:
         enter = cleanup.enter_async_context
         servers = cleanup.enter_context(embedded_servers(directory))
-        url, port = servers.database_url(), free_port()
+        url, port = servers.database_url(), reserved_port()
         await migrate(url)
         world = await enter(
             run_world(loopback_socket(), f"http://127.0.0.1:{port}", directory / "world")

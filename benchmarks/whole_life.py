@@ -15,10 +15,11 @@ from benchmarks import books
 from benchmarks.hops import FORM, example_dialogue, hop_form, ussd_path
 from benchmarks.measuring import Contenders, Round, WrongAnswer, drive, judge
 from benchmarks.rows import Row
-from benchmarks.site import Site, free_port
+from benchmarks.site import Site
 from benchmarks.wire import Wire, bearer, connected
 from gateway.cli.redis import connect_redis
 from payments import webhooks
+from simulators.ports import reserved_port
 
 _CALLERS = 64
 _ROUND = 1_500
@@ -39,7 +40,7 @@ async def _shop(site: Site, counts: _Counts) -> AsyncIterator[None]:
         counts.webhooks += b"paid" in await request.read()
         return web.Response()
 
-    port = free_port()
+    port = reserved_port()
     runner = web.ServerRunner(web.Server(receive, access_log=None), shutdown_timeout=0.1)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", port).start()

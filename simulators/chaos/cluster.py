@@ -17,6 +17,7 @@ from simulators.chaos.record import Record
 from simulators.chaos.relays import CUTS, DatabaseLink, balancer
 from simulators.chaos.rig import Rig, Server
 from simulators.chaos.workload import dealt
+from simulators.ports import reserved_socket
 
 WRONG_CLOCK = "gateway started with a wrong clock"
 # Longer than a worker's lease, so that the sleeper wakes to find its work taken over.
@@ -113,14 +114,6 @@ async def _kill(server: Server) -> None:
                 await asyncio.sleep(0.01)
 
 
-def _reserved_port() -> socket.socket:
-    """Bound and never listening, so that nothing else takes the port while its gateway is down."""
-    reserved = socket.socket()
-    reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
-    reserved.bind(("127.0.0.1", 0))
-    return reserved
-
-
 @asynccontextmanager
 async def run_cluster(
     rig: Rig, plan: Plan, front: socket.socket, record: Record
@@ -138,7 +131,7 @@ async def run_cluster(
             link_port = _FIRST_LINK_PORT + number
             path = rig.socket_dir / f".s.PGSQL.{link_port}"
             cleanup.callback((await loop.create_unix_server(link, str(path))).close)
-            reserved = cleanup.enter_context(_reserved_port())
+            reserved = cleanup.enter_context(reserved_socket())
             name, log = f"gateway {number + 1}", rig.directory / f"gateway-{number + 1}.log"
             wrapper = wrong_clock if number == GATEWAYS - 1 else []
             server = rig.gateway(reserved, link_port, wrapper, log)

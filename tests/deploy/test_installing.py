@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pytest
 
+from simulators.ports import reserved_port
 from tests.support.manual import ROOT, outside_environment, running_demo
-from tests.support.outside_servers import free_port, listening
+from tests.support.outside_servers import listening
 
 pytestmark = [pytest.mark.long, pytest.mark.timeout(1800)]
 
@@ -124,7 +125,7 @@ def test_the_dockerfiles_steps(user):
     image = build_image(user, user.checkout("context"))
     assert int(image["USER"]) > 0
     variables = dict(pair.split("=") for pair in image["ENV"].replace("$PATH", os.defpath).split())
-    port, data_dir = free_port(), user.home / "stores"
+    port, data_dir = reserved_port(), user.home / "stores"
     user.options["env"] |= variables | {"DIALPAY_HTTP__HOST": "127.0.0.1"}
     # A demo stands in for the compose file's other services.
     demo_command = ["dialpay", "demo", "--port", "0", "--data-dir", data_dir]

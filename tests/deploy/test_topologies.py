@@ -8,8 +8,9 @@ import aiohttp
 import pytest
 from redis.asyncio import Redis
 
+from simulators.ports import reserved_port
 from simulators.ussd import Phone
-from tests.support.outside_servers import free_port, listening, pgbouncer, valkey
+from tests.support.outside_servers import listening, pgbouncer, valkey
 from tests.support.providers import set_scene
 from tests.support.stack import DIALPAY, eventually
 
@@ -75,7 +76,7 @@ async def test_pgbouncer_alone_is_refused(start, servers, database_url, tmp_path
 
 
 async def test_a_dialogue_outlives_its_redis_master(running, start, tmp_path):
-    first, second, watcher = free_port(), free_port(), free_port()
+    first, second, watcher = reserved_port(), reserved_port(), reserved_port()
     login = ["requirepass sesame", "masterauth sesame", 'save ""', "repl-diskless-sync-delay 0"]
     watch = [
         "requirepass watchword",
@@ -95,7 +96,7 @@ async def test_a_dialogue_outlives_its_redis_master(running, start, tmp_path):
     stack = await start(
         redis_url="redis://:sesame@Dialogues/2",
         redis_sentinels=[
-            f"redis://127.0.0.1:{free_port()}",  # One that is down.
+            f"redis://127.0.0.1:{reserved_port()}",  # One that is down.
             f"redis://:watchword@127.0.0.1:{watcher}",
         ],
     )
@@ -146,9 +147,9 @@ async def test_workers_in_a_process_of_their_own(start):
 
 async def test_processes_on_one_port_each_have_their_own_metrics(running, start, tmp_path):
     stack = await start(works=False)
-    shared, calls = free_port(), 40
+    shared, calls = reserved_port(), 40
     both = []
-    for own in (free_port(), free_port()):
+    for own in (reserved_port(), reserved_port()):
         flags = f"--no-workers --share-port --port {shared} --metrics-port {own}".split()
         command = [*DIALPAY, "serve", "--config", stack.config, *flags]
         await asyncio.to_thread(running.enter_context, listening(command, own, tmp_path / "log"))

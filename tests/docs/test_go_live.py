@@ -1,9 +1,9 @@
 import asyncio
 
 from gateway.cli.embedded import embedded_servers
+from simulators.ports import reserved_port
 from tests.conftest import administer
 from tests.support.manual import ROOT, blocks_of, run_blocks
-from tests.support.outside_servers import free_port
 
 PAGE = ROOT / "docs/go-live.md"
 
@@ -18,7 +18,7 @@ async def test_the_page_ends_in_a_payment(world, tmp_path):
         own = {
             "DATABASE_URL": stores.database_url("live").replace("dialpay@", "umoja@"),
             "REDIS_URL": stores.redis_url,
-            "PORT": free_port(),
+            "PORT": reserved_port(),
             "SMS_URL": sms["url"],
             "SMS_USERNAME": sms["username"],
             "SMS_API_KEY": sms["api_key"],

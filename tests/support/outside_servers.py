@@ -10,12 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 from gateway.cli.embedded import unprivileged, valkey_program
-from simulators.server import loopback_socket
-
-
-def free_port():
-    with loopback_socket() as free:
-        return free.getsockname()[1]
+from simulators.ports import reserved_port
 
 
 @contextmanager
@@ -47,7 +42,7 @@ def pgbouncer(directory, servers, database_url):
     program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
     if program is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("`pgbouncer` is not installed.")
-    port, config = free_port(), directory / "pgbouncer.ini"
+    port, config = reserved_port(), directory / "pgbouncer.ini"
     (users := directory / "users.txt").write_text('"dialpay" "pool/word"\n')
     config.write_text(
         f"[databases]\n* = host={servers.socket_dir}\n[pgbouncer]\n"

@@ -15,7 +15,7 @@ import aiohttp
 from gateway.cli.sandbox import merged, write_settings
 from payments import accounts, ledger, merchants, money, sign_in
 from payments.verify import verify
-from simulators.server import loopback_socket
+from simulators.ports import reserved_port
 
 PIN = "4826"
 DIALPAY = [sys.executable, "-m", "gateway.cli"]
@@ -190,8 +190,7 @@ class Stack:
 
     async def spawn(self, *flags, **changes):
         """Start another gateway on the same database and Redis."""
-        with loopback_socket() as free:
-            port = free.getsockname()[1]
+        port = reserved_port()
         config, log = self._directory / f"{port}.toml", self._directory / f"{port}.log"
         write_settings(config, merged(self.values, changes))
         with log.open("wb") as output:

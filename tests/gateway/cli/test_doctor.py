@@ -5,8 +5,8 @@ from gateway.cli.doctor import examine, settings_file
 from gateway.cli.doctor.database import judge_clock
 from gateway.cli.sandbox import merged, sandbox_settings
 from payments.settlement import halt
+from simulators.ports import reserved_port
 from tests.conftest import administer
-from tests.support.outside_servers import free_port
 from tests.support.providers import set_scene
 
 # The tests' own server does not sync its disk.
@@ -67,7 +67,7 @@ async def test_an_open_file_and_a_misspelt_variable(world, tmp_path, monkeypatch
 
 async def test_stores_that_are_down_or_not_ready(start, servers):
     stack = await start(works=False, providers={"mpesa": {"timeout_s": 2}})
-    nowhere = f"me:sesame@127.0.0.1:{free_port()}"
+    nowhere = f"me:sesame@127.0.0.1:{reserved_port()}"
     down = await faults(
         stack,
         database_url=f"postgresql://{nowhere}/x",

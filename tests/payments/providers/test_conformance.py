@@ -9,7 +9,7 @@ import pytest
 from payments.errors import Category, Invalid, Unavailable
 from payments.money import to_major
 from payments.providers.base import State
-from simulators.server import loopback_socket, url_of
+from simulators.ports import reserved_port
 
 ADAPTERS = ["mpesa", "momo", "stripe", "operator_wallet"]
 every_adapter = pytest.mark.parametrize("name", ADAPTERS)
@@ -108,8 +108,7 @@ async def test_a_busy_provider_is_tried_again_under_the_same_key(rig):
 @every_adapter
 async def test_a_provider_that_cannot_be_reached_got_nothing(rig):
     order = await rig.prepared()
-    with loopback_socket() as listener:
-        unreachable = rig.configure(base_url=url_of(listener))
+    unreachable = rig.configure(base_url=f"http://127.0.0.1:{reserved_port()}")
     report = await unreachable.send(order)
     assert (report.category, report.ambiguous) == (Category.RETRYABLE, False)
 

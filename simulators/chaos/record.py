@@ -42,6 +42,8 @@ class Record:
     ordered: set[tuple[int, Direction]] = field(default_factory=set)
     # Signs that service did not recover, each with its payment if it has one.
     stalls: list[tuple[int | None, str]] = field(default_factory=list)
+    # A run that stalls begins no more payments.
+    begun: int = 0
     finished: int = 0
 
     def fault(self, name: str, target: str = "") -> None:

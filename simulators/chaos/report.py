@@ -16,8 +16,10 @@ _HISTORIES_SHOWN = 3
 def report(evidence: Evidence, breaches: list[Breach]) -> str:
     plan, histories = evidence.plan, evidence.histories
     heard = Counter(told.via for history in histories for told in history.told)
+    begun, planned = evidence.record.begun, len(histories)
+    played = f"{planned:,}" if begun == planned else f"stalled after {begun:,} of {planned:,}"
     lines = [
-        f"Seed {plan.seed}: {len(histories):,} payments in {evidence.load_s:.0f} s."
+        f"Seed {plan.seed}: {played} payments in {evidence.load_s:.0f} s."
         f" One gateway's clock was off by {plan.clock_ahead_s / 3600:+.0f} h.",
         *_table("Moved money", sorted(moved_by_way(evidence).items())),
         *_table("Faults injected", ((name, evidence.record.faults[name]) for name in FAULTS)),

@@ -132,6 +132,7 @@ class _Stage:
         try:
             # Once service has failed to recover, the rest would only wait as long again.
             if not self._record.stalls:
+                self._record.begun += 1
                 await Story(
                     client, self._world, self._hops, self._phones[payment.payer.msisdn]
                 ).play()

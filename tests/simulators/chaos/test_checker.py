@@ -123,3 +123,9 @@ def test_a_failure_prints_the_history_of_its_payment(evidence):
     for witness in ("API", "SMS", "webhook", "database", "ledger", "momo"):
         assert f" s  {witness} " in shown
     assert history.requests[0]["receipt"] in shown
+
+
+def test_the_report_counts_only_the_payments_that_were_begun(evidence):
+    assert report(evidence, []).startswith("Seed 1: 12 payments in")
+    stalled = replace(evidence, record=replace(evidence.record, begun=5))
+    assert report(stalled, []).startswith("Seed 1: stalled after 5 of 12 payments in")

@@ -67,13 +67,13 @@ async def example_dialogue(wire: Wire, path: str, latencies: list[float], hops: 
         raise WrongAnswer(answer)
 
 
-async def dial(port: int, path: str, seconds: float = _ROUND_S) -> Round:
+async def dial(port: int, path: str) -> Round:
     latencies: list[float] = []
     async with connected(port, CALLERS) as wire:
         started = perf_counter()
 
         async def call() -> None:
-            while perf_counter() - started < seconds:
+            while perf_counter() - started < _ROUND_S:
                 await example_dialogue(wire, path, latencies)
 
         await asyncio.gather(*(call() for _ in range(CALLERS)))

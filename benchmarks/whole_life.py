@@ -44,13 +44,10 @@ async def _shop(site: Site, counts: _Counts) -> AsyncIterator[None]:
     runner = web.ServerRunner(web.Server(receive, access_log=None), shutdown_timeout=0.1)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", port).start()
-    endpoint = await webhooks.add(
-        site.core, books.merchant_id(0), f"http://127.0.0.1:{port}/", "bench", None
-    )
+    await webhooks.add(site.core, books.merchant_id(0), f"http://127.0.0.1:{port}/", "bench", None)
     try:
         yield
     finally:
-        await webhooks.delete(site.core, books.merchant_id(0), endpoint.id, "bench")
         await runner.cleanup()
 
 

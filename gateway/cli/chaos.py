@@ -67,7 +67,7 @@ class Rig:
 
         # With no environment, so that DIALPAY_* variables cannot lead it to a real database.
         python = ["env", "-i", sys.executable, "-m", *wrapper, *self._program]
-        command = [*python, "serve", "--share-port", "--config", str(config)]
+        command = [*python, "serve", "--config", str(config)]
         server = Server(command, log, port.fileno(), ready)
         self._cleanup.callback(server.stop, signal.SIGKILL)
         return server
